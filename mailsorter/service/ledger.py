@@ -128,9 +128,11 @@ def revise(
         if seen.sent and not item.sent:
             item.sent = True
             steps.append(Step(now, "note_sent", item.id, {}))
-        steps += _outcome(item, seen, now)
-        if item.move_id and not change.standing:
-            _note_fate(tx, item.move_id, before, item.standing)
+        # Reorganising a folder does not make the predictions wrong that were right at the time.
+        if not (item.in_bulk and item.verdict is not None):
+            steps += _outcome(item, seen, now)
+            if item.move_id and not change.standing:
+                _note_fate(tx, item.move_id, before, item.standing)
 
         item.waiting = item.waiting and item.standing.may_be_filed and STAYS in seen.places
         item.waiting &= not item.standing.labels
@@ -255,9 +257,7 @@ def _outcome(item: Tracked, seen: Sighting, now: float) -> Iterator[Step]:
     if item.predicted is None or item.predicted_at is None or now < item.predicted_at + events.RECORD_AFTER:
         return
     actual = events.verdict(item.standing, seen, item.predicted)
-    # Reorganising a folder does not make the predictions wrong that were right at the time.
-    reorganised = item.in_bulk and item.verdict is not None
-    if actual is not None and actual != item.verdict and not reorganised:
+    if actual is not None and actual != item.verdict:
         item.verdict = actual
         outcome = {
             "predicted": item.predicted,

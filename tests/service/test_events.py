@@ -290,6 +290,21 @@ def test_a_bulk_move_teaches_each_message_but_is_one_event_for_drift(on_dovecot)
     assert sum(not on_dovecot.tracked(raw).in_bulk for raw in ours) == 1
 
 
+def test_splitting_a_folder_does_not_turn_confirmed_filings_into_errors(on_dovecot):
+    ours = [filed(on_dovecot) for _ in range(20)]
+    for raw in ours:
+        on_dovecot.flag(raw, SEEN)
+    on_dovecot.poll()
+    on_dovecot.wait(DAY + 60)
+    on_dovecot.user.create("Seeds")
+    for raw in ours:
+        on_dovecot.move(raw, "Seeds")
+    on_dovecot.poll()
+    status = on_dovecot.status()
+    assert (status.confirmed, status.corrected, status.state) == (19, 1, "filing")
+    assert all(set(on_dovecot.labels(raw)) == {"Seeds"} for raw in ours)
+
+
 def test_only_new_mail_is_filed_and_flagged_mail_stays(sorted_):
     imported = sorted_.deliver(about("Garden"), arrived=time.time() - DAY)
     flagged = sorted_.deliver(about("Garden"), flags=[FLAGGED])
