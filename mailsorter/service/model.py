@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from mailsorter.batches import batched
 from mailsorter.learning.example import Example, Lesson, Outcome
 from mailsorter.mail.message import Message
 from mailsorter.service.observer import Progress
@@ -20,7 +21,6 @@ from mailsorter.sorting.advice import SorterSettings
 from mailsorter.sorting.timing import DAY, MINUTE
 from mailsorter.store import contents, facts, model
 from mailsorter.store.database import Database
-from mailsorter.store.messages import chunks
 from mailsorter.store.model import Step, StoredExample
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ LEAST_OF_EACH_FOLDER = 20
 MOST_EXAMPLES = 10_000
 MOST_SENT = 1000
 SNAPSHOT_EVERY = 500
+STEPS_AT_ONCE = 500
 
 _retraining = threading.Lock()
 """Accounts take turns: side by side they would share one core and all finish last, with more memory."""
@@ -155,7 +156,7 @@ class Model:
         ]
         timeline.sort(key=lambda entry: entry[0])
         done = 0
-        for chunk in chunks(timeline, 200):
+        for chunk in batched(timeline, 200):
             with self._db.read() as tx:
                 mail = contents.load(tx, {id_ for _, id_, _ in chunk})
             for _, id_, example in chunk:
@@ -186,7 +187,7 @@ class Model:
     def _catch_up(self, sorter: "Sorter") -> None:
         while True:
             with self._db.read() as tx:
-                steps = model.steps_after(tx, self._position, SNAPSHOT_EVERY)
+                steps = model.steps_after(tx, self._position, STEPS_AT_ONCE)
                 mail = contents.load(tx, {step.message_id for step in steps.values() if step.message_id})
             if not steps:
                 return

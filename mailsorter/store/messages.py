@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, delete, func, or_, select, update
 from sqlalchemy.dialects.sqlite import insert
 
+from mailsorter.batches import batched
 from mailsorter.learning.example import Lesson
 from mailsorter.sorting.events import Standing
 from mailsorter.store.database import Transaction
@@ -70,8 +71,8 @@ _UPSERT = insert(messages).on_conflict_do_update(
 
 
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    listed = list(items)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
+    """By default, as many as one statement should name."""
+    return batched(items, size)
 
 
 def next_id(tx: Transaction) -> int:
