@@ -3,24 +3,21 @@
     python -m benchmarks.live CORPUS            half is filed already; 1,000 more arrive; a careful owner
     python -m benchmarks.live CORPUS --human    all of it arrives; the owner is late, careless and changeable
 
-CORPUS is a tree of .eml files whose times give the order of arrival.
+CORPUS is a tree of .eml files whose times give the order of arrival. mailsorter is set up by `init` from a
+real Thunderbird profile, and runs as a process of its own.
 """
 
 import argparse
 import json
+import sys
 import tempfile
-import time
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
-import time_machine
-
+from benchmarks.installed import Installed
 from benchmarks.owner import INBOX, Habits, Letter, Owner
 from mailsorter.mail.parse import parse
-from mailsorter.service import logs
-from mailsorter.store import reports
-from tests.support.daemon import DAY, Rig
+from tests.support.daemon import DAY
 from tests.support.dovecot import Dovecot
 
 HUMAN = Habits(misses_mistakes=0.2, never_opens=0.2, deletes=0.1, archives=0.5)
@@ -36,38 +33,37 @@ def letters_in(corpus: Path) -> list[Letter]:
 
 
 class Simulation:
-    def __init__(self, rig: Rig, owner: Owner, clock):
-        self.rig, self.owner, self.clock = rig, owner, clock
-        self.last_move = 0
+    def __init__(self, mailsorter: Installed, owner: Owner):
+        self.mailsorter, self.owner = mailsorter, owner
 
-    def poll(self, at: float) -> None:
-        self.clock.move_to(max(at, time.time()))
-        self.rig.poll()
-        with self.rig.account.db.read() as tx:
-            moves = [
-                move
-                for move in reports.history(tx, reports.HistoryFilter(since=time.time() - 600), None)
-                if move.id > self.last_move
-            ]
-        for folder, count in Counter(move.folder for move in moves).items():
+    def wait_until(self, at: float) -> None:
+        self.mailsorter.set_clock(max(at, self.mailsorter.now()))
+
+    def poll(self) -> None:
+        lines = self.mailsorter.poll()
+        for folder, count in Counter(line["folder"] for line in lines if line["event"] == "filed").items():
             self.owner.notice_filing(folder, count)
-        self.last_move = max([self.last_move, *(move.id for move in moves)])
+        if any(line["event"].startswith("filing has stopped") for line in lines):
+            self.mailsorter.ask("resume")
+            self.poll()
+
+    def deliver(self, letter: Letter) -> None:
+        self.wait_until(letter.at)
+        self.owner.receive(letter)
+        self.poll()
 
     def careful(self, coming: list[Letter]) -> None:
         for letter in coming:
-            self.owner.receive(letter)
-            self.poll(letter.at)
+            self.deliver(letter)
             self.owner.go_through_the_mail()
 
     def human(self, coming: list[Letter]) -> None:
         next_look, total = coming[0].at, len(coming)
         for done, letter in enumerate(coming):
             if letter.at > next_look:
+                self.wait_until(next_look)
                 self.owner.go_through_the_mail()
-                self.poll(next_look)
-                if self.rig.status().state == "stopped by the brake":
-                    self.rig.command("resume", check=True)
-                    self.poll(next_look)
+                self.poll()
                 next_look = letter.at + self.owner.chance.uniform(0.1, 1) * DAY
             if done == total // 3:
                 busiest = self._busiest()
@@ -77,12 +73,12 @@ class Simulation:
             if done == 2 * total // 3:
                 next_look = letter.at + 7 * DAY
             if done % RESTART_EVERY == 0:
-                self.rig.restart()
-            self.owner.receive(letter)
-            self.poll(letter.at)
+                self.mailsorter.restart()
+            self.deliver(letter)
         self.owner.go_through_the_mail()
-        self.poll(time.time())
-        self.poll(time.time() + 2 * DAY)
+        self.poll()
+        self.wait_until(self.mailsorter.now() + 2 * DAY)
+        self.poll()
 
     def _busiest(self) -> str:
         sizes = Counter(
@@ -118,45 +114,40 @@ def figures(arrived: list[Letter]) -> dict:
     }
 
 
-def reasons_left(rig: Rig, arrived: list[Letter]) -> list[dict]:
-    """For each quarter of the mail."""
-    quarters = [Counter() for _ in range(4)]
-    for number, letter in enumerate(arrived):
-        if not letter.filed_to and (item := rig.tracked(letter.raw)):
-            quarters[4 * number // len(arrived)][item.held] += 1
-    return [dict(quarter.most_common()) for quarter in quarters]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--human", action="store_true")
+    beside_python = Path(sys.executable).with_name("mailsorter")
+    parser.add_argument("--program", type=Path, default=beside_python, help="an installed mailsorter")
     arguments = parser.parse_args()
-    logs.configure("console", "warning")
     letters = letters_in(arguments.corpus)
     half = 0 if arguments.human else len(letters) // 2
     coming = letters if arguments.human else letters[half : half + 1000]
-    with (
-        Dovecot() as server,
-        server.mailbox() as mailbox,
-        tempfile.TemporaryDirectory() as directory,
-        # `evaluate` counts filings to Junk, and the whole replay is compared with it.
-        closing(Rig(mailbox, Path(directory), file_junk=arguments.human)) as rig,
-        time_machine.travel(coming[0].at - 1) as clock,
-    ):
+    with Dovecot() as server, server.mailbox() as mailbox, tempfile.TemporaryDirectory() as home:
         owner = Owner(mailbox.user, HUMAN if arguments.human else Habits())
         for letter in letters[:half]:
             owner.receive(letter, already_filed=True)
-        simulation = Simulation(rig, owner, clock)
-        simulation.poll(0)
-        (simulation.human if arguments.human else simulation.careful)(coming)
-        status = rig.status()
+        mailsorter = Installed(arguments.program, Path(home))
+        mailsorter.set_clock(coming[0].at - 60)
+        # `evaluate` counts filings to Junk, and the whole replay is compared with it.
+        mailsorter.set_up(mailbox, file_junk=arguments.human)
+        simulation = Simulation(mailsorter, owner)
+        try:
+            mailsorter.restart()
+            simulation.poll()
+            (simulation.human if arguments.human else simulation.careful)(coming)
+            [status] = mailsorter.ask("status")["accounts"].values()
+        finally:
+            mailsorter.stop()
         report = figures(coming) | {
             "lost, doubled, changed or marked": owner.discrepancies(),
-            "status": {"filed": status.filed, "confirmed": status.confirmed, "corrected": status.corrected},
-            "left because": reasons_left(rig, coming),
-            "events": dict(Counter(event.kind for event in status.events)),
+            "status": {key: status[key] for key in ("filed", "confirmed", "corrected")},
+            "warnings and errors": mailsorter.complaints,
         }
+        if arguments.human:
+            promise = mailsorter.ask("evaluate", str(arguments.corpus), "--delay", "24", "--unopened", "0.2")
+            report["evaluate"] = {key: promise[key] for key in ("filed", "filed_right")}
     print(json.dumps(report, indent=2))
 
 

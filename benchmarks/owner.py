@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -50,8 +51,7 @@ class Owner:
         letter.uid = self.user.deliver(
             letter.raw, letter.folder, flags=[SEEN] * letter.read, arrived=letter.at
         )
-        [stored] = self.user.messages(letter.folder, [letter.uid])
-        letter.digest = _digest(stored.raw)
+        letter.digest = _digest(re.sub(rb"\r\n|\r|\n", b"\r\n", letter.raw))  # as imaplib sends it
         self.letters.append(letter)
         if not already_filed:
             self.unhandled.append(letter)

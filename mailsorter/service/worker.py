@@ -94,7 +94,9 @@ class Worker:
         return False
 
     def _cycle(self) -> None:
+        began = time.time()
         self.account.poll()
+        log.debug("polled", began=began, seconds=round(time.time() - began, 3))
         self._succeeded()
         if self.account.can_idle and not (self._bell and self._bell.alive) and not self._stopping.is_set():
             self._bell = Bell(self.account.open_session, lambda: self._wake_in(self, 0))
