@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from mailsorter.batches import batched
 from mailsorter.config.schema import Config
 from mailsorter.evaluation.cases import Found, Mailbox, Progress, gather
 from mailsorter.imap.session import Session
@@ -12,7 +13,7 @@ from mailsorter.service.decisions import rule_for
 from mailsorter.sorting.folders import Role
 from mailsorter.store import exports
 from mailsorter.store.database import Database, database_path
-from mailsorter.store.messages import chunks
+
 
 NEWEST_OF_A_FOLDER = 10_000
 _READ = (Role.INBOX, Role.TARGET, Role.JUNK, Role.SENT)
@@ -27,7 +28,7 @@ def read_account(config: Config, name: str, progress: Progress) -> Mailbox:
             uids = session.uids(folder) if role in _READ and folder.status else []
             if len(uids) > NEWEST_OF_A_FOLDER:
                 notes.append(f"Only the newest {NEWEST_OF_A_FOLDER:,} messages of {folder.path} were read.")
-            for chunk in chunks(uids[-NEWEST_OF_A_FOLDER:], 200):
+            for chunk in batched(uids[-NEWEST_OF_A_FOLDER:], 200):
                 for item in session.fetch(folder, chunk):
                     if role is Role.INBOX and SEEN not in item.flags:
                         unread += 1
