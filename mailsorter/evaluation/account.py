@@ -14,7 +14,6 @@ from mailsorter.sorting.folders import Role
 from mailsorter.store import exports
 from mailsorter.store.database import Database, database_path
 
-
 NEWEST_OF_A_FOLDER = 10_000
 _READ = (Role.INBOX, Role.TARGET, Role.JUNK, Role.SENT)
 
