@@ -76,11 +76,10 @@ class Mailroom:
         for folder in self.folders:
             mailbox.user.uids(folder)
 
-    def drop(self, mailbox: Mailbox, folder: str, raw: bytes, at: float) -> None:
+    def drop(self, mailbox: Mailbox, folder: str, raw: bytes, at: float, *, read: bool = True) -> None:
         sizes = f"S={len(raw)},W={len(raw) + raw.count(0x0A)}"
-        path = Path(
-            mailbox.home, "Maildir", f".{folder}", "cur", f"{int(at)}.M{next(self._serial)}.x,{sizes}:2,S"
-        )
+        name = f"{int(at)}.M{next(self._serial)}.x,{sizes}:2,{'S' * read}"
+        path = Path(mailbox.home, "Maildir", f".{folder}", "cur", name)
         path.write_bytes(raw)
         os.utime(path, (at, at))
 

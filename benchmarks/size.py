@@ -1,6 +1,6 @@
 """Times the daemon, as a process of its own, on Dovecot with generated mail in 200 folders. Linux only.
 
-python -m benchmarks.size mailbox 100000   first start, filing beside imapfilter, rest, restart, commands
+python -m benchmarks.size mailbox 100000   first start, filing beside imapfilter, rest, restart
 python -m benchmarks.size growth 50000     memory over further deliveries to a mailbox of 10,000
 python -m benchmarks.size accounts 100     memory with many accounts of 1,000 messages
 """
@@ -25,10 +25,6 @@ from tests.support.proxy import Proxy
 
 FOLDERS = 200
 REST_SECONDS = 125
-COMMANDS = (
-    "--help", "status", "history", "pause", "resume", "doctor", "run --once", "undo --since 1h --dry-run",
-    "sweep --dry-run", "explain {mail}", "backup {scratch}/backup", "export {scratch}/export", "retrain",
-)  # fmt: skip
 
 
 def report(what: str, value: float, unit: str) -> None:
@@ -133,25 +129,12 @@ def mailbox(count: int) -> None:
             report("restart: first message filed after", seconds_to_file(rig, room), "s")
         with imapfilter(rig, room.folders[0]):
             report("arrival to filed by imapfilter, median", median_time_to_file(rig, room), "s")
-        time_commands(rig, room, "")
-        with Proxy(rig.mailbox, delay=0.05) as proxy:
+        with Proxy(rig.mailbox) as proxy:
             rig.configure(port=proxy.mailbox.port)
-            time_commands(rig, room, ", 50 ms away", COMMANDS[5:9])
             rig.poll()
             trips = proxy.round_trips
             rig.account.poll()
             report("a quiet poll", proxy.round_trips - trips, "round trips")
-
-
-def time_commands(rig: Rig, room: Mailroom, note: str, commands: tuple[str, ...] = COMMANDS) -> None:
-    (mail := rig.directory / "mail.eml").write_bytes(room.mail(1, time.time()))
-    for command in commands:
-        began = time.monotonic()
-        result = rig.command(
-            *command.format(mail=mail, scratch=rig.directory).split(), stdin=subprocess.DEVNULL
-        )
-        failure = f" (exit {result.returncode}: {result.stderr.strip()[-200:]})" if result.returncode else ""
-        report(f"mailsorter {command}{note}", time.monotonic() - began, "s" + failure)
 
 
 def growth(count: int) -> None:
