@@ -5,20 +5,21 @@ imapclient connects, signs in, selects and changes mail. Listings, searches, fet
 """
 
 import contextlib
+import imaplib
 import io
 import re
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from imapclient import IMAPClient, SocketTimeout
 
 from mailsorter.config.schema import AccountConfig
-from mailsorter.imap.replies import LITERAL, Line, printable, refusal, throttling
+from mailsorter.imap.replies import LITERAL, UNQUOTABLE, Line, in_usual_form, printable, refusal, throttling
 from mailsorter.imap.types import Disconnected, ImapError, Refused
 
 CONNECT_SECONDS = 20.0
@@ -29,9 +30,12 @@ LINE_BYTES = 64 * 1024 * 1024
 REPLY_BYTES = 512 * 1024 * 1024
 
 _LITERAL_SIZE = re.compile(rb"~?\{(\d{1,12})\}\r?\n")
-_FREE_TEXT = re.compile(rb"\* (OK|NO|BAD)\b", re.I)
-_CHANGE = re.compile(rb"\* (\d+ (EXISTS|EXPUNGE|FETCH)|VANISHED)\b", re.I)
-_Item = TypeVar("_Item")
+_CHANGE = re.compile(rb"\d+ (EXISTS|EXPUNGE|FETCH)\b")
+_ALERT = re.compile(rb"(\S+) (OK|NO|BAD|PREAUTH) \[ALERT\](.*)", re.S)
+_PART_OF_REV2 = b"ENABLE IDLE LIST-EXTENDED LIST-STATUS MOVE NAMESPACE UIDPLUS UNSELECT"
+"""What a server that speaks only IMAP4rev2 has without naming it (RFC 9051 appendix E)."""
+
+imaplib.AllowedVersions = (*imaplib.AllowedVersions, "IMAP4REV2")  # type: ignore[attr-defined]
 
 log = structlog.get_logger()
 
@@ -53,12 +57,8 @@ class Reply:
         return self.lines
 
 
-def chunks(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
 def quoted(text: bytes) -> bytes:
-    if re.search(rb"[\0\r\n]", text):
+    if UNQUOTABLE.search(text):
         raise Refused(f"a name with a line break cannot be sent to the server: {printable(text)}")
     return b'"' + text.replace(b"\\", b"\\\\").replace(b'"', b'\\"') + b'"'
 
@@ -67,6 +67,11 @@ class _Client(IMAPClient):  # type: ignore[misc]
     def _normalise_folder(self, folder_name: bytes) -> bytes:
         """Names go back as the server spelt them: decoding and encoding does not always give that."""
         return quoted(folder_name)
+
+    def capabilities(self) -> tuple[bytes, ...]:
+        named: tuple[bytes, ...] = super().capabilities()
+        only_rev2 = b"IMAP4REV2" in named and b"IMAP4REV1" not in named
+        return (*named, *_PART_OF_REV2.split()) if only_rev2 else named
 
 
 class _Incoming(io.RawIOBase):
@@ -151,8 +156,13 @@ class Connection:
         self._imaplib.readline, self._imaplib.read = self._read_line, self._read
         self._last_line = b""
         self._tags = 0
-        self._alerts: set[bytes] = set()
+        self._alerts: set[str] = set()
+        self._encrypted = account.security != "none"
         self._open = True
+        if (
+            account.security != "starttls"
+        ):  # or the greeting came before TLS, and anyone could have written it
+            self._pass_on_alert(self.client.welcome or b"")
 
     @property
     def received(self) -> int:
@@ -207,13 +217,13 @@ class Connection:
                 tag, outcome, *words = text.split(None, 2)
                 if tag not in tags:
                     raise ValueError("an unknown tag")
-                endings[tag] = outcome.upper() == b"OK", printable(b"".join(words))
+                endings[tag] = outcome == b"OK", printable(b"".join(words))
         # Pipelined commands may be answered in any order, so all share the untagged lines.
         return [Reply(lines, *endings[tag]) for tag in tags]
 
-    def copy_reports(self) -> list[bytes]:
-        """The COPYUID codes of the last COPY or MOVE."""
-        return list(self._imaplib.untagged_responses.get("COPYUID", ()))
+    def reported(self, kind: str) -> list[bytes]:
+        """The responses or response codes of this kind that the client's last command got."""
+        return list(self._imaplib.untagged_responses.get(kind, ()))
 
     def idle(self, seconds: float, began: Callable[[], None], changed: Callable[[], None]) -> None:
         """One IDLE (RFC 2177), ended after so many seconds."""
@@ -232,21 +242,24 @@ class Connection:
                 began()
             elif text.startswith(tag + b" "):
                 _, outcome, *words = text.split(None, 2)
-                if outcome.upper() != b"OK":
+                if outcome != b"OK":
                     raise refusal("wait for mail", printable(b"".join(words)))
                 if not ended_by_us:
                     raise Disconnected("the server ended IDLE early")
                 return
-            elif _CHANGE.match(text):
-                self._whole(text)
+            elif text.startswith(b"* ") and _CHANGE.match(self._whole(text).text):
                 changed()
 
     def log_out(self) -> None:
+        """Reads on past the BYE, to the tagged answer (RFC 9051 section 3.4)."""
         if self._open:
             with contextlib.suppress(OSError, ImapError):
                 self._socket.settimeout(0.5)
                 self._allow(0.5)
-                self.ask(b"LOGOUT")
+                tag = self._tag()
+                self._socket.sendall(tag + b" LOGOUT\r\n")
+                while not self._read_raw_line().startswith(tag + b" "):
+                    pass
         self.shut()
 
     def shut(self) -> None:
@@ -280,20 +293,35 @@ class Connection:
             self._socket.settimeout(SILENCE_SECONDS)
         return True
 
-    def _read_line(self) -> bytes:
-        text = self._last_line = self._reader.readline(LINE_BYTES)
+    def _read_raw_line(self) -> bytes:
+        text = self._reader.readline(LINE_BYTES)
         if not text.endswith(b"\n"):
             too_long = len(text) == LINE_BYTES
             raise Disconnected(
                 "the server's answer does not end" if too_long else "the connection was closed"
             )
-        if text[:5].upper() == b"* BYE":
+        return text
+
+    def _read_line(self) -> bytes:
+        text = self._last_line = in_usual_form(self._read_raw_line())
+        if text.startswith(b"* BYE"):
             words = printable(text[5:])
             raise throttling(words) or Goodbye(f"the server ended the connection: {words}")
-        if text[:12] in (b"* OK [ALERT]", b"* NO [ALERT]") and text not in self._alerts:
-            self._alerts.add(text)
-            log.warning("the server has an alert for you", words=printable(text[12:]))  # RFC 9051 section 7.1
+        if text.startswith(b"* OK [CLOSED]"):
+            # What came before was about the folder that was open until now (RFC 7162 section 3.2.11).
+            self._imaplib.untagged_responses.clear()
+        self._pass_on_alert(text)
         return text
+
+    def _pass_on_alert(self, text: bytes) -> None:
+        """RFC 9051 section 7.1. A refused sign-in is left to its own error, which hides the password."""
+        alert = _ALERT.match(text)
+        if not alert or not (self.signed_in or alert[1] == b"*" or alert[2] == b"OK"):
+            return
+        if (words := printable(alert[3])) not in self._alerts:
+            self._alerts.add(words)
+            doubt = "" if self._encrypted else ", which may be forged, as the connection is not encrypted"
+            log.warning(f"the server has an alert for you{doubt}", words=words)
 
     def _read(self, size: int) -> bytes:
         if size > REPLY_BYTES:
@@ -305,7 +333,7 @@ class Connection:
 
     def _whole(self, first: bytes) -> Line:
         parts, literals, text = [], [], first[2:]
-        while text.endswith((b"}\r\n", b"}\n")) and not _FREE_TEXT.match(first):
+        while text.endswith((b"}\r\n", b"}\n")):
             size = _LITERAL_SIZE.search(text, max(len(text) - 18, 0))
             if not size:
                 break

@@ -7,7 +7,7 @@ from typing import Any
 
 from imapclient import imap_utf7
 
-from mailsorter.imap.replies import Line, of_kind, pairs
+from mailsorter.imap.replies import UNQUOTABLE, Line, of_kind, pairs
 from mailsorter.imap.types import Folder, Status
 from mailsorter.sorting.folders import Role, fold, role_below, role_by_name
 
@@ -74,9 +74,9 @@ class Entry:
     attributes: frozenset[bytes]
 
 
-def _spelling(name: bytes | None) -> bytes:
-    name = b"NIL" if name is None else name
-    return INBOX if name.upper() == INBOX else name
+def _spelling(name: bytes) -> bytes:
+    """Only INBOX is the same in any case (RFC 9051 section 5.1)."""
+    return INBOX if name.upper() == INBOX else bytes(name)
 
 
 def decoded(spelling: bytes) -> str:
@@ -91,9 +91,11 @@ def decoded(spelling: bytes) -> str:
 
 
 def entries(kind: bytes, lines: Sequence[Line]) -> list[Entry]:
+    """Without names that hold a line break, which only a literal could send back."""
     return [
         Entry(_spelling(name), (separator or b"").decode(), frozenset(map(bytes.lower, attributes)))
         for attributes, separator, name, *_ in of_kind(kind, lines)
+        if not UNQUOTABLE.search(name)
     ]
 
 
@@ -102,12 +104,13 @@ def statuses(lines: Sequence[Line]) -> dict[bytes, Status]:
     for *name, items in of_kind(b"STATUS", lines):  # Exchange may leave a name with spaces unquoted
         counts = pairs(items)
         if all(key in counts for key in (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES")):
-            found[_spelling(b" ".join(map(_spelling, name)) if len(name) > 1 else name[0])] = Status(
+            found[_spelling(b" ".join(name))] = Status(
                 uidvalidity=int(counts[b"UIDVALIDITY"]),
                 uidnext=int(counts[b"UIDNEXT"]),
                 messages=int(counts[b"MESSAGES"]),
                 unseen=int(counts.get(b"UNSEEN", 0)),
-                modseq=int(counts.get(b"HIGHESTMODSEQ", 0)) or None,
+                modseq=int(counts.get(b"HIGHESTMODSEQ", 0))
+                or None,  # 0: none are kept (RFC 7162 section 3.1.7)
             )
     return found
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from mailsorter.imap.types import OWN, Disconnected, Fetched, FolderChanged, ImapError, Refused, Throttled
@@ -16,9 +16,14 @@ from mailsorter.mail.message import BODY_BYTES, HEADER_BYTES
 
 LITERAL = b"\0"
 """Stands in a line's text where a literal was. IMAP allows the byte nowhere else."""
+UNQUOTABLE = re.compile(rb"[\0\r\n]")
 PAUSE_SECONDS = 300.0
+MOST_UIDS = 10_000_000
+"""Of one search. A few bytes of ESEARCH can name four billion."""
 
 _TOKEN = re.compile(rb'[()\0]|"[^"\\]*(?:\\.[^"\\]*)*"|[^ ()\0]+')
+_STATUS_LINE = re.compile(rb"([*\w]+ )(OK|NO|BAD|BYE)(?: +|(?=\r?\n))(\[[A-Z-]+)?(.*?)\r?\n", re.I | re.S)
+_DATA_LINE = re.compile(rb"\* (?:\d+ )?[A-Z]+", re.I)
 _ESCAPE = re.compile(rb"\\(.)")
 _CODE = re.compile(r"\[([A-Za-z-]+)")
 _THROTTLING = re.compile(
@@ -27,7 +32,29 @@ _THROTTLING = re.compile(
 )
 _UID_SET = rb"(\d+(?:[:,]\d+)*)"
 _COPYUID = re.compile(rb"(\d+) %s %s" % (_UID_SET, _UID_SET))
+_CONTRARY = {"$junk", "$notjunk"}
+"""Together they count as neither (RFC 9051 section 2.3.2)."""
 _BACKOFF = re.compile(r"Backoff Time: (\d{1,12}) milliseconds", re.I)
+
+
+def in_usual_form(text: bytes) -> bytes:
+    """The first line of a response, as imaplib and the rest of this package expect it.
+
+    RFC 9051 section 9 allows keywords in any case, and after OK or NO any words or none. Words that end
+    like `{5}` announce no literal.
+    """
+    if status := _STATUS_LINE.fullmatch(text):
+        tag, outcome, code, words = status.groups(b"")
+        return b"%s%s %s%s%s\r\n" % (tag, outcome.upper(), code.upper(), words, b" " * words.endswith(b"}"))
+    data = _DATA_LINE.match(text)
+    return data[0].upper() + text[data.end() :] if data else text
+
+
+class _Nil(bytes):
+    """False, but keeps its spelling: as a folder's name or a flag, NIL is a word (RFC 9051 section 4.5)."""
+
+    def __bool__(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +65,7 @@ class Line:
     literals: Sequence[bytes] = ()
 
     def values(self) -> list[Any]:
-        """Atoms and strings as bytes, NIL as None, and what is in parentheses as a list."""
+        """Atoms and strings as bytes, and what is in parentheses as a list. NIL is false."""
         literals = iter(self.literals)
         current: list[Any] = []
         outer: list[list[Any]] = []
@@ -54,13 +81,13 @@ class Line:
             elif token.startswith(b'"'):
                 current.append(_ESCAPE.sub(rb"\1", token[1:-1]))
             else:
-                current.append(None if token == b"NIL" else token)
+                current.append(_Nil(token) if token.upper() == b"NIL" else token)
         return outer[0] if outer else current
 
 
 def of_kind(kind: bytes, lines: Sequence[Line]) -> list[list[Any]]:
     """The values of each `* KIND ...` response."""
-    return [line.values()[1:] for line in lines if line.text[: len(kind) + 1].upper().rstrip() == kind]
+    return [line.values()[1:] for line in lines if line.text[: len(kind) + 1].rstrip() == kind]
 
 
 def pairs(values: Sequence[Any]) -> dict[bytes, Any]:
@@ -69,24 +96,40 @@ def pairs(values: Sequence[Any]) -> dict[bytes, Any]:
 
 def messages_in(lines: Sequence[Line]) -> dict[int, dict[bytes, Any]]:
     """FETCH items by UID. A server may spread one message over several responses."""
+    responses: list[dict[bytes, Any]] = []
     by_number: dict[bytes, dict[bytes, Any]] = {}
     for line in lines:
         match line.values():
-            case [number, bytes(kind), list(values)] if kind.upper() == b"FETCH":
-                by_number.setdefault(number, {}).update(pairs(values))
-            case [_, bytes(kind)] if kind.upper() == b"EXPUNGE":
-                # The numbers shift, so later responses must not be merged with earlier ones.
-                by_number = {b"-%d" % index: items for index, items in enumerate(by_number.values())}
+            case [bytes(number), b"FETCH", list(values)] if number.isdigit():
+                if number not in by_number:
+                    responses.append(by_number.setdefault(number, {}))
+                by_number[number].update(pairs(values))
+            case [_, b"EXPUNGE"]:
+                by_number = {}  # the numbers shift, even during UID FETCH (RFC 9051 section 7.5.1)
     messages: dict[int, dict[bytes, Any]] = {}
-    for items in by_number.values():
+    for items in responses:
         if b"UID" in items:
             messages.setdefault(int(items[b"UID"]), {}).update(items)
     return messages
 
 
+def found_uids(lines: Sequence[Line]) -> set[int]:
+    """What a UID SEARCH found. IMAP4rev2 answers with ESEARCH (RFC 9051 section 7.3.4)."""
+    found = {int(uid) for result in of_kind(b"SEARCH", lines) for uid in result if isinstance(uid, bytes)}
+    for result in of_kind(b"ESEARCH", lines):
+        for name, value in pairwise(result):
+            if isinstance(name, bytes) and name.upper() == b"ALL":
+                found.update(islice(_uids_in(value), MOST_UIDS + 1))
+            if len(found) > MOST_UIDS:
+                raise ValueError("too many UIDs")
+    return found
+
+
 def flags_of(items: dict[bytes, Any]) -> frozenset[str]:
-    flags = {(flag or b"nil").decode(errors="replace").lower() for flag in items.get(b"FLAGS") or ()}
+    flags = {flag.decode(errors="replace").lower() for flag in items.get(b"FLAGS") or ()}
     flags.discard("\\recent")  # belongs to the connection, not to the message
+    if flags >= _CONTRARY:
+        flags -= _CONTRARY
     if any(label in (b"\\Sent", b"\\Draft", b"\\Drafts") for label in items.get(b"X-GM-LABELS") or ()):
         flags.add(OWN)
     return frozenset(flags)
@@ -103,8 +146,10 @@ def fetched_of(uid: int, items: dict[bytes, Any]) -> Fetched:
     return Fetched(uid, flags_of(items), timestamp(items.get(b"INTERNALDATE")), size, raw)
 
 
-def has_content(items: dict[bytes, Any]) -> bool:
-    return bool(section(items, b"HEADER") or section(items, b"TEXT"))
+def has_content(items: dict[bytes, Any], *, cut_short: bool) -> bool:
+    """An answer that was cut short may have given one part of a message and not yet the other."""
+    parts = section(items, b"HEADER"), section(items, b"TEXT")
+    return any(parts) and not (cut_short and (None in parts or b"FLAGS" not in items))
 
 
 def copied_uids(reports: Sequence[bytes], asked: Sequence[int], validity: int | None) -> dict[int, int]:

@@ -1,168 +1,57 @@
-"""What mailsorter does with one account's mail, and nothing that could harm it.
+"""What mailsorter changes in one account's mail, and nothing that could harm it.
 
-Reading uses EXAMINE and PEEK. CLOSE and a bare EXPUNGE, which would destroy whatever the user has flagged
-`\\Deleted`, are never sent. Each method selects its folder anew, so it sees the current state and checks
-UIDVALIDITY before a UID is used.
+CLOSE and a bare EXPUNGE, which would destroy whatever the user has flagged `\\Deleted`, are never sent.
 """
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from mailsorter.config.schema import AccountConfig
-from mailsorter.imap.budget import Budget
-from mailsorter.imap.connection import Connection, Goodbye, chunks
-from mailsorter.imap.lister import Lister
-from mailsorter.imap.listing import INBOX, Provider
-from mailsorter.imap.replies import (
-    Line,
-    code_of,
-    copied_uids,
-    fetched_of,
-    flags_of,
-    has_content,
-    messages_in,
-    of_kind,
-    refusal,
-    section,
-    timestamp,
-)
-from mailsorter.imap.signin import signed_in
-from mailsorter.imap.types import (
-    DELETED,
-    Disconnected,
-    Fetched,
-    Folder,
-    FolderChanged,
-    ImapError,
-    Refused,
-    Throttled,
-)
-from mailsorter.mail.message import BODY_BYTES, HEADER_BYTES
+from mailsorter.imap.listing import Provider
+from mailsorter.imap.reader import Reader
+from mailsorter.imap.replies import copied_uids
+from mailsorter.imap.types import DELETED, Disconnected, Folder, Refused, Throttled
 
-UIDS_AT_ONCE = 500
-"""Keeps a command under the 8,192 bytes that RFC 7162 section 4 recommends."""
 SLOW_COPY_SECONDS = 120.0
-"""A COPY that timed out may still be under way. Looking for it too soon would end in a second one."""
-UNREADABLE_IN_A_ROW = 10
-"""So many failures are the server's trouble, which may pass, rather than that of each message."""
+"""A COPY or MOVE that timed out may still be under way. Looking for it too soon would end in a second one."""
 
-_CONTENT = b"BODY.PEEK[HEADER]<0.%d> BODY.PEEK[TEXT]<0.%d>" % (HEADER_BYTES, BODY_BYTES)
-_UNLABELLED = b'X-GM-RAW "has:nouserlabels -in:inbox -in:sent -in:drafts -in:chats"'
 _KEYWORD = re.compile(r"[^\x00-\x20\x7f-\U0010ffff(){%*\"\\\]]+")
-_SEARCH_STOPPED_AT = re.compile(r"\[MESSAGELIMIT \d+ (\d+)\]", re.I)
-_UNREADABLE = re.compile(r"FETCH|SERVERBUG|CORRUPTION|internal error", re.I)
 
 
-def _uid_set(uids: Sequence[int]) -> bytes:
-    if uids[-1] - uids[0] == len(uids) - 1 > 0:
-        return b"%d:%d" % (uids[0], uids[-1])
-    return b",".join(b"%d" % uid for uid in uids)
-
-
-class Session:
-    """For one thread at a time, but for `abort`. Raises only the errors of `types`."""
-
+class Session(Reader):
     def __init__(self, name: str, account: AccountConfig, state_dir: Path, read_only: bool) -> None:
-        self._name, self._account, self._state_dir, self._read_only = name, account, state_dir, read_only
-        self._aborted = self._selected = False
-        self._connect()
-        self.capabilities: frozenset[str] = self._connection.capabilities
+        super().__init__(name, account, state_dir)
+        self._read_only = read_only
         self.can_move = "MOVE" in self.capabilities
         self.can_expunge_one = "UIDPLUS" in self.capabilities
-        self.can_idle = "IDLE" in self.capabilities
-        self.has_condstore = bool({"CONDSTORE", "QRESYNC"} & self.capabilities)
-        self._provider = Provider.of(self._connection.greeting, self.capabilities)
-        gmail = self._provider is Provider.GMAIL
-        self._flag_items = b"UID FLAGS X-GM-LABELS" if gmail else b"UID FLAGS"
-        self._budget = Budget(state_dir / f"{name}.downloads.json") if gmail else None
-        self._lister = Lister(self.capabilities, self._provider, self.has_condstore)
+        self.last_copied: dict[int, int] = {}
+        """New UIDs by old, as the server reported them for the last MOVE or COPY, even a refused one."""
 
     @classmethod
     def open(cls, name: str, account: AccountConfig, state_dir: Path, *, read_only: bool = False) -> Self:
         return cls(name, account, state_dir, read_only)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._connection.log_out()
-
-    def abort(self) -> None:
-        """From another thread: makes a blocked call raise Disconnected at once."""
-        self._aborted = True
-        self._connection.abort()
-
-    def folders(self, wanted: Callable[[Folder], bool]) -> list[Folder]:
-        """All selectable folders, with a status at least for those that are wanted."""
-        selected, self._selected = self._selected, False
-        return self._lister.folders(self._connection, wanted, selected=selected)
-
-    def uids(self, folder: Folder, start: int = 1) -> list[int]:
-        """Ascending, from `start` on."""
-        return self._search(folder, start, b"")
-
-    def archived_uids(self, folder: Folder) -> list[int]:
-        """In Gmail's All Mail, only received mail that has no label. Elsewhere all."""
-        return self._search(
-            folder, 1, b" " + _UNLABELLED if self._lister.layout.is_all_mail(folder.name) else b""
-        )
-
-    def flags(self, folder: Folder, uids: Iterable[int]) -> dict[int, frozenset[str]]:
-        """UIDs that are gone are absent."""
-        self._select(folder)
-        found: dict[int, frozenset[str]] = {}
-        for chunk in chunks(sorted(set(uids)), UIDS_AT_ONCE):
-            flags = self._fetch_flags(folder, _uid_set(chunk))
-            found |= {uid: flags[uid] for uid in chunk if uid in flags}
-        return found
-
-    def flags_since(self, folder: Folder, modseq: int) -> dict[int, frozenset[str]]:
-        """The flags of at least all messages that changed after this mod-sequence."""
-        state = self._select(folder)
-        if state.get(b"EXISTS") == 0:
-            return {}
-        knows = self.has_condstore and b"NOMODSEQ" not in state and modseq > 0
-        return self._fetch_flags(folder, b"1:*", b" (CHANGEDSINCE %d)" % modseq if knows else b"")
-
-    def fetch(self, folder: Folder, uids: Iterable[int]) -> list[Fetched]:
-        """Ascending. UIDs that are gone are absent, and `raw` is empty where the server cannot read it."""
-        asked = sorted(set(uids))
-        self._select(folder)
-        fetched: dict[int, Fetched] = {}
-        for chunk in chunks(asked, UIDS_AT_ONCE):
-            with self._spending(len(asked), len(chunk) * (HEADER_BYTES + BODY_BYTES)):
-                self._download_all(folder, list(chunk), fetched)
-        return [fetched[uid] for uid in asked if uid in fetched]
-
-    def fetch_start(self, folder: Folder, uid: int, limit: int) -> bytes | None:
-        """The first bytes of one message, for showing it. None if it is gone."""
-        self._select(folder)
-        with self._spending(1, limit):
-            found = self._fetch_items(folder, b"%d" % uid, b"(UID BODY.PEEK[]<0.%d>)" % limit)
-        start = section(found.get(uid, {}), b"")
-        return start[:limit] if start else None
-
     def move(self, folder: Folder, uid: int, target: Folder) -> int | None:
-        """The new UID, if the server tells it. Moving a message that is gone does nothing."""
+        """The new UID, if that is certain. Moving a message that is gone does nothing."""
         return self.move_many(folder, [uid], target).get(uid)
 
     def move_many(self, folder: Folder, uids: Sequence[int], target: Folder) -> dict[int, int]:
         """One MOVE of up to UIDS_AT_ONCE messages. Gives the new UID of each where that is certain."""
+        self.last_copied = {}
         if not self.can_move:
             raise Refused("the server has no MOVE")
         if not uids:
             return {}
         before = self._fingerprints(folder, uids) if len(uids) > 1 else None
-        self._select(folder, to_change=True)
-        with self._connection.doing(f"move mail to {target.path}") as client:
+        self._select_to_change(folder)
+        with self._copying(f"move mail to {target.path}", folder, uids, target) as client:
             client.move(sorted(uids), self._spelling(target))
-        moved = self._new_uids(uids, target)
+        moved = self.last_copied
+        if len(self._connection.reported("EXPUNGE")) < len(moved):
+            return {}  # a server may leave a message in both folders (RFC 6851 section 3.3)
         if before is None or not moved:
             return moved
         # Yahoo pairs old and new UIDs wrongly when several messages move at once.
@@ -170,28 +59,24 @@ class Session:
         return {old: new for old, new in moved.items() if new in after and after[new] == before.get(old)}
 
     def copy(self, folder: Folder, uid: int, target: Folder) -> int | None:
-        # Selected for writing, so that nothing is copied out of a folder that it cannot be removed from.
-        self._select(folder, to_change=True, deleting=True)
-        try:
-            with self._connection.doing(f"copy mail to {target.path}") as client:
-                client.copy([uid], self._spelling(target))
-        except Disconnected as error:
-            if isinstance(error.__cause__, TimeoutError):
-                raise Throttled(str(error), SLOW_COPY_SECONDS) from error
-            raise
-        return self._new_uids([uid], target).get(uid)
+        self.last_copied = {}
+        # Nothing is copied out of a folder that it cannot be removed from.
+        self._select_to_delete(folder)
+        with self._copying(f"copy mail to {target.path}", folder, [uid], target) as client:
+            client.copy([uid], self._spelling(target))
+        return self.last_copied.get(uid)
 
     def mark_deleted(self, folder: Folder, uid: int) -> bool:
         """False if the message was no longer there."""
-        self._select(folder, to_change=True, deleting=True)
+        self._select_to_delete(folder)
         with self._connection.doing(f"remove mail from {folder.path}") as client:
             client.add_flags([uid], [b"\\Deleted"], silent=True)
-        # A server also says OK to a STORE on a message that is gone.
+        # A server also says OK to a STORE on a message that is gone (RFC 9051 section 6.4.9).
         return DELETED in self.flags(folder, [uid]).get(uid, ())
 
     def expunge(self, folder: Folder, uid: int) -> None:
         """Without UIDPLUS the message stays, flagged `\\Deleted`, until the user's client expunges."""
-        self._select(folder, to_change=True)
+        self._select_to_change(folder)
         if self.can_expunge_one:
             with self._connection.doing(f"remove mail from {folder.path}") as client:
                 client.uid_expunge([uid])
@@ -200,18 +85,15 @@ class Session:
         """False where the server keeps no keywords."""
         if not _KEYWORD.fullmatch(keyword):
             raise Refused(f"{keyword!r} cannot be an IMAP keyword")
-        state = self._select(folder, to_change=True)
-        if self._provider is Provider.EXCHANGE or not _keeps(state, b"\\*", keyword.lower().encode()):
-            return False
-        with self._connection.doing("tag mail") as client:
-            client.add_flags([uid], [keyword], silent=True)
-        return True
+        return self.add_flags(folder, uid, frozenset({keyword}))
 
-    def add_flags(self, folder: Folder, uid: int, flags: frozenset[str]) -> None:
-        """For a copy that must catch up with what the user did to its original."""
-        self._select(folder, to_change=True)
-        with self._connection.doing("flag mail") as client:
-            client.add_flags([uid], sorted(flags), silent=True)
+    def add_flags(self, folder: Folder, uid: int, flags: frozenset[str]) -> bool:
+        """Adds those that the folder keeps. False if it keeps none of them."""
+        state = self._select_to_change(folder)
+        if kept := sorted(flag for flag in flags if self._keeps(state, flag)):
+            with self._connection.doing("flag mail") as client:
+                client.add_flags([uid], kept, silent=True)
+        return bool(kept)
 
     def append(self, folder: Folder, raw: bytes) -> None:
         self._must_be_writable()
@@ -219,171 +101,39 @@ class Session:
         with self._connection.doing(f"add mail to {folder.path}") as client:
             client.append(self._spelling(folder), raw)
 
-    def watch_inbox(self, ring: Callable[[], None], renew_seconds: float) -> None:
-        """IDLEs until that fails. Rings once it listens, for what came before, and then at each change."""
-        with self._connection.doing("open the inbox") as client:
-            client.select_folder(INBOX, readonly=True)
-        began = ring
-        while True:
-            with self._connection.doing("wait for mail"):
-                self._connection.idle(renew_seconds, began, ring)
-            began = _nothing
-
-    def _connect(self) -> None:
-        self._connection: Connection = signed_in(self._name, self._account, self._state_dir)
-        self._selected = False
-        self._counted = 0
-        if self._aborted:
-            self._connection.shut()
-
-    def _select(self, folder: Folder, *, to_change: bool = False, deleting: bool = False) -> dict[bytes, Any]:
-        if to_change:
-            self._must_be_writable()
-
-        def meaning(action: str, words: str) -> ImapError:
-            error = refusal(action, words)
-            if not isinstance(error, Refused):
-                return error
-            # Many servers give no code for a folder that is gone: the next listing will tell.
-            self._lister.resting.note_failure(folder, error)
-            return FolderChanged(str(error))
-
-        self._selected = True
-        with self._connection.doing(f"open {folder.path}", meaning) as client:
-            state: dict[bytes, Any] = client.select_folder(self._spelling(folder), not to_change)
-        if folder.status and state.get(b"UIDVALIDITY") != folder.status.uidvalidity:
-            raise FolderChanged(f"the server has renumbered {folder.path}")
-        if deleting and not _keeps(state, b"\\deleted"):
-            raise Refused(f"the server lets no mail be removed from {folder.path}")
-        return state
-
-    def _spelling(self, folder: Folder) -> bytes:
-        return self._lister.layout.spelling(folder.name)
-
     def _must_be_writable(self) -> None:
         if self._read_only:
             raise Refused("this connection only reads")
 
-    def _search(self, folder: Folder, start: int, criteria: bytes) -> list[int]:
-        if self._select(folder).get(b"EXISTS") == 0:
-            return []
-        action, start = f"search {folder.path}", max(start, 1)
-        found: set[int] = set()
-        end: int | None = None
-        with self._connection.doing(action):
-            while end is None or end >= start:
-                last = b"*" if end is None else b"%d" % end
-                [reply] = self._connection.ask(b"UID SEARCH UID %d:%s%s" % (start, last, criteria))
-                results = of_kind(b"SEARCH", reply.checked(action))
-                found.update(int(uid) for result in results for uid in result if isinstance(uid, bytes))
-                stopped = _SEARCH_STOPPED_AT.match(reply.words)  # RFC 9738
-                if stopped and end is not None and int(stopped[1]) > end:
-                    raise Refused(f"the server cannot {action} to its end")
-                end = int(stopped[1]) - 1 if stopped else 0
-        # `999:*` includes the highest UID even when that is lower.
-        return sorted(uid for uid in found if uid >= start)
+    def _select_to_change(self, folder: Folder) -> dict[bytes, Any]:
+        self._must_be_writable()
+        return self._select(folder, examine=False)
 
-    def _fetch_flags(
-        self, folder: Folder, uid_set: bytes, modifier: bytes = b""
-    ) -> dict[int, frozenset[str]]:
-        found = self._fetch_items(folder, uid_set, b"(%s)%s" % (self._flag_items, modifier))
-        return {uid: flags_of(items) for uid, items in found.items() if b"FLAGS" in items}
+    def _select_to_delete(self, folder: Folder) -> None:
+        if not self._keeps(self._select_to_change(folder), DELETED):
+            raise Refused(f"the server lets no mail be removed from {folder.path}")
 
-    def _fingerprints(self, folder: Folder, uids: Sequence[int]) -> dict[int, tuple[bytes, float]]:
-        self._select(folder)
-        found = self._fetch_items(folder, _uid_set(sorted(set(uids))), b"(UID RFC822.SIZE INTERNALDATE)")
-        return {
-            uid: (items[b"RFC822.SIZE"], timestamp(items.get(b"INTERNALDATE")))
-            for uid, items in found.items()
-            if b"RFC822.SIZE" in items
-        }
-
-    def _fetch_items(self, folder: Folder, uid_set: bytes, items: bytes) -> dict[int, dict[bytes, Any]]:
-        action = f"read mail in {folder.path}"
-        with self._connection.doing(action):
-            [reply] = self._connection.ask(b"UID FETCH %s %s" % (uid_set, items))
-            return messages_in(
-                reply.lines if code_of(reply.words) == "EXPUNGEISSUED" else reply.checked(action)
-            )
-
-    def _download_all(self, folder: Folder, waiting: list[int], fetched: dict[int, Fetched]) -> None:
-        failures = 0
-        while waiting and not self._download(folder, waiting, fetched):
-            # The first that did not come is the suspect. It gets one more chance, alone.
-            missing = [uid for uid in waiting if uid not in fetched]
-            failures = failures + 1 if missing[:1] == waiting[:1] else 1
-            suspect, waiting = missing[:1], missing[1:]
-            if not suspect or self._download(folder, suspect, fetched):
-                failures = 0
-            elif failures < UNREADABLE_IN_A_ROW or not self._lister.resting.could_help(folder):
-                self._download(folder, suspect, fetched, content=False)
-            else:
-                error = FolderChanged(f"the server cannot read the mail in {folder.path}")
-                self._lister.resting.note_failure(folder, error)
-                raise error
-
-    def _download(
-        self, folder: Folder, uids: list[int], fetched: dict[int, Fetched], *, content: bool = True
-    ) -> bool:
-        """False if the server failed on some message. Those that did come are in `fetched`."""
-        action = f"read mail in {folder.path}"
-        items = b"%s INTERNALDATE" % self._flag_items + (b" RFC822.SIZE " + _CONTENT) * content
-        lines: list[Line] = []
-
-        def keep() -> bool:
-            whole = True
-            for uid, found in messages_in(lines).items():
-                if b"INTERNALDATE" not in found:  # news of a flag, not an answer
-                    continue
-                if content and not has_content(found):
-                    whole = False
-                else:
-                    fetched[uid] = fetched_of(uid, found)
-            return whole
-
-        try:
-            with self._connection.doing(action):
-                try:
-                    [reply] = self._connection.ask(b"UID FETCH %s (%s)" % (_uid_set(uids), items), into=lines)
-                finally:
-                    whole = keep()
-                if code_of(reply.words) != "EXPUNGEISSUED":
-                    reply.checked(action)
-        except Goodbye as goodbye:
-            # Dovecot hangs up on a message that it cannot read.
-            if not content or not _UNREADABLE.search(str(goodbye)):
-                raise
-            self._connect()
-            whole = False
-        except Refused:
-            if not content:
-                raise
-            whole = False
-        if not whole:
-            self._select(folder)  # a message that has just left is then known to be gone
-        return whole
+    def _keeps(self, state: dict[bytes, Any], flag: str) -> bool:
+        """A server that names no permanent flags keeps all (RFC 9051 section 6.3.2)."""
+        is_keyword = not flag.startswith("\\")
+        if is_keyword and (self._provider is Provider.EXCHANGE or not _KEYWORD.fullmatch(flag)):
+            return False
+        if b"PERMANENTFLAGS" not in state:
+            return True
+        permanent = {name.lower() for name in state[b"PERMANENTFLAGS"]}
+        return flag.lower().encode() in permanent or (is_keyword and b"\\*" in permanent)
 
     @contextlib.contextmanager
-    def _spending(self, messages: int, at_most: int) -> Iterator[None]:
-        if self._budget is None:
-            yield
-            return
-        self._budget.check(messages, at_most)
+    def _copying(self, action: str, folder: Folder, uids: Sequence[int], target: Folder) -> Iterator[Any]:
         try:
-            yield
+            with self._connection.doing(action) as client:
+                yield client
+        except Disconnected as error:
+            if isinstance(error.__cause__, TimeoutError):
+                raise Throttled(str(error), SLOW_COPY_SECONDS) from error
+            raise
         finally:
-            self._budget.spend(self._connection.received - self._counted)
-            self._counted = self._connection.received
-
-    def _new_uids(self, uids: Sequence[int], target: Folder) -> dict[int, int]:
-        validity = target.status.uidvalidity if target.status else None
-        return copied_uids(self._connection.copy_reports(), uids, validity)
-
-
-def _nothing() -> None:
-    pass
-
-
-def _keeps(state: dict[bytes, Any], *flags: bytes) -> bool:
-    """A server that names no permanent flags keeps all (RFC 9051 section 6.3.2)."""
-    return b"PERMANENTFLAGS" not in state or any(flag.lower() in flags for flag in state[b"PERMANENTFLAGS"])
+            # Mail rightly stays in All Mail, and deleting it there could take every label with it.
+            if not self._lister.layout.is_all_mail(folder.name):
+                validity = target.status.uidvalidity if target.status else None
+                self.last_copied = copied_uids(self._connection.reported("COPYUID"), uids, validity)

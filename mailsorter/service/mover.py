@@ -11,8 +11,9 @@ from dataclasses import replace
 
 import structlog
 
+from mailsorter.batches import batched
 from mailsorter.imap.session import Session
-from mailsorter.imap.types import DELETED, FLAGGED, OWN, Refused
+from mailsorter.imap.types import DELETED, FLAGGED, OWN, Folder, Refused
 from mailsorter.learning.example import STAYS
 from mailsorter.mail.parse import parse
 from mailsorter.service import ledger
@@ -76,12 +77,12 @@ class Mover:
                 self.catalog.listed[move.source_id], move.source_uid, self.catalog.listed[move.target_id]
             )
         except Refused:
-            if not self._look_in_both_folders(move):
+            if not self._look_in_both_folders(move, self.session.last_copied):
                 raise
         else:
             if uid is not None:
-                self._note_arrival(move, uid, flags)
-            elif not self._look_in_both_folders(move):
+                self._note_arrivals([(move, uid, flags)])
+            elif not self._look_in_both_folders(move, self.session.last_copied):
                 return False
         if move.state is State.COPIED:
             self._retire_original(move)
@@ -99,12 +100,10 @@ class Mover:
         try:
             uids = self.session.move_many(source, list(going), target)
         except Refused:
-            for move in going.values():  # a server may move some before it gives up
-                self._look_in_both_folders(move)
+            self._settle(list(going.values()))  # a server may move some before it gives up
             raise
         self._note_arrivals([(move, uids[uid], flags[uid]) for uid, move in going.items() if uid in uids])
-        for uid in going.keys() - uids.keys():
-            self._look_in_both_folders(going[uid])
+        self._settle([move for uid, move in going.items() if uid not in uids])
 
     def recover(self) -> None:
         """Runs before observing, so that our move whose outcome was lost is not taken for the user's."""
@@ -132,16 +131,31 @@ class Mover:
             if journal.in_state(tx, State.INTENDED, State.COPIED):
                 raise Refused("an earlier move is unfinished, and no other starts until it is")
 
-    def _look_in_both_folders(self, move: Move) -> bool:
-        """Whether the move's copy is in the target. If not, the move is struck from the journal."""
+    def _settle(self, moves: list[Move]) -> None:
+        """For moves just sent together, whose outcome is in doubt."""
+        for move in moves:
+            self._look_in_both_folders(move, self.session.last_copied)
+        for move in moves:
+            if move.state is State.COPIED:
+                self._retire_original(move)
+
+    def _look_in_both_folders(self, move: Move, copied: Collection[int] = ()) -> bool:
+        """Whether the move's copy is in the target. If not, the move is struck from the journal.
+
+        A MOVE may leave the original too (RFC 6851 section 3.3). If the server said that it `copied` that
+        UID, the move goes on like a COPY. Otherwise the other may be the user's or a mere view: both stay.
+        """
         found = self._find_in_target(move)
-        # An original that outlived a MOVE means that the copy is the user's own.
-        if found and (move.by_copy or not _is_live(self._original_flags(move))):
-            self._note_arrival(move, *found)
-            return True
-        with self.db.write() as tx:
-            journal.discard(tx, move.id)
-        return False
+        if not found:
+            with self.db.write() as tx:
+                journal.discard(tx, move.id)
+            return False
+        left_behind = not move.by_copy and _is_live(self._original_flags(move))
+        move.by_copy |= left_behind and move.source_uid in copied
+        self._note_arrivals([(move, *found)], left_behind=left_behind)
+        if left_behind and not move.by_copy:
+            log.warning("after a failed move the message is in both folders, and stays so", move=move.id)
+        return True
 
     def _copy_has_been_taken(self, move: Move) -> bool:
         """Whether the target has given out a UID that is gone again: the user may have moved our copy on."""
@@ -155,17 +169,14 @@ class Mover:
         return sum(uid in given_out and _is_live(present[uid]) for uid in present) < len(given_out)
 
     def _find_in_target(self, move: Move) -> tuple[int, frozenset[str]] | None:
-        target, listed = self.catalog.known[move.target_id], self.catalog.listed.get(move.target_id)
-        unknown = Refused(f"cannot tell whether a move was made, since {target.path} cannot be read")
+        target, listed = self.catalog.known[move.target_id], self._listed(move.target_id)
         if listed is None:
-            if target.role is not Role.IGNORED:
-                raise unknown
             return None
         start = move.target_uid if target.uidvalidity == move.target_validity else 1
         with self.db.read() as tx:
             (item,), accounted_for = messages.by_id(tx, [move.message_id]), folders.uids(tx, target.id, start)
         candidates = [uid for uid in self.session.uids(listed, start) if uid not in accounted_for]
-        for chunk in messages.chunks(reversed(candidates), 100):
+        for chunk in batched(reversed(candidates), 100):
             # Moves that were cut together would each fetch the same mail.
             possible = [
                 uid for uid in chunk if self._identities.get((target.id, uid)) in (None, item.identity)
@@ -174,15 +185,14 @@ class Mover:
             self._identities |= {(target.id, new.uid): parse(new.raw).identity for new in arrivals if new.raw}
             for fetched in arrivals:
                 if not fetched.raw and fetched.arrived == item.arrived:
-                    raise unknown
+                    raise _unreadable(target)
                 if DELETED not in fetched.flags and parse(fetched.raw).identity == item.identity:
                     return fetched.uid, fetched.flags
         return None
 
-    def _note_arrival(self, move: Move, uid: int, flags: frozenset[str]) -> None:
-        self._note_arrivals([(move, uid, flags)])
-
-    def _note_arrivals(self, arrivals: list[tuple[Move, int, frozenset[str]]]) -> None:
+    def _note_arrivals(
+        self, arrivals: list[tuple[Move, int, frozenset[str]]], *, left_behind: bool = False
+    ) -> None:
         for move, uid, flags in arrivals:
             move.state = State.DONE
             if move.by_copy:
@@ -196,7 +206,7 @@ class Mover:
             for move, uid, flags in arrivals:
                 item, target = items[move.message_id], self.catalog.known[move.target_id]
                 item.copies.append(Copy(target.id, uid, flags))
-                if not move.by_copy:
+                if not (move.by_copy or left_behind):
                     self._drop_copy(tx, item, self._original(item, move))
                 journal.save(tx, move)
                 journal.discard_dry_runs(tx, item.id)
@@ -206,8 +216,6 @@ class Mover:
     def _retire_original(self, move: Move) -> None:
         item = self._load(move)
         original = self._original(item, move)
-        if original and move.source_id not in self.catalog.listed:
-            raise Refused(f"{self.catalog.known[move.source_id].path} cannot be read")
         flags = self._flags(move.source_id, original.uid) if original else None
         copy_unseen = move.state is State.COPIED and move.kind in FILINGS and item.move_id != move.id
         if copy_unseen and (flags is None or len(ledger.placed_copies(item, self.catalog.known)) < 2):
@@ -244,8 +252,8 @@ class Mover:
     def _pass_on_flags(self, item: Tracked, move: Move, flags: frozenset[str]) -> None:
         """The user may have read or tagged the original since it was copied."""
         ours = self._copy_at(item, move.target_id, move.target_validity, move.target_uid)
-        target = self.catalog.listed.get(move.target_id)
-        if ours and ours.uid and target and (gained := flags - ours.flags - {DELETED, OWN}):
+        gained = flags - ours.flags - {DELETED, OWN} if ours else None
+        if ours and ours.uid and gained and (target := self._listed(move.target_id)):
             self.session.add_flags(target, ours.uid, gained)
 
     def _retire_surplus(self, move: Move) -> None:
@@ -271,7 +279,7 @@ class Mover:
     def _has_another_copy(self, item: Tracked, beside: Copy, *, but_not_in: Collection[Role]) -> bool:
         return any(
             _is_live(self._flags(copy.folder_id, copy.uid))
-            for copy in item.copies
+            for copy in sorted(item.copies, key=lambda copy: copy.folder_id not in self.catalog.listed)
             if copy is not beside and self.catalog.known[copy.folder_id].role not in but_not_in
         )
 
@@ -300,8 +308,15 @@ class Mover:
 
     def _flags(self, folder_id: int, uid: int | None) -> frozenset[str] | None:
         """As they are on the server now. None if it is not there."""
-        listed = self.catalog.listed.get(folder_id)
+        listed = self._listed(folder_id)
         return self.session.flags(listed, [uid]).get(uid) if listed and uid else None
+
+    def _listed(self, folder_id: int) -> Folder | None:
+        """None if it is gone or excluded. One that merely gave no status must not pass for empty."""
+        folder = self.catalog.known[folder_id]
+        if folder_id not in self.catalog.listed and folder.role is not Role.IGNORED:
+            raise _unreadable(folder)
+        return self.catalog.listed.get(folder_id)
 
     def _load(self, move: Move) -> Tracked:
         with self.db.read() as tx:
@@ -311,6 +326,10 @@ class Mover:
         move.state = state
         with self.db.write() as tx:
             journal.save(tx, move)
+
+
+def _unreadable(folder: KnownFolder) -> Refused:
+    return Refused(f"cannot tell how a move stands, since {folder.path} cannot be read")
 
 
 def _is_live(flags: frozenset[str] | None) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import structlog
 
+from mailsorter.batches import batched
 from mailsorter.imap.session import Session
 from mailsorter.imap.types import Status
 from mailsorter.mail.parse import parse
@@ -123,7 +124,8 @@ class Observer:
         """Departures and flags, for a folder whose arrivals are all known."""
         self._progress("", 0, 0)
         listed, status, flags = self._catalog.listed[folder.id], self._status(folder), news.flags[folder.id]
-        if status.modseq is None or folder.modseq is None:
+        # The highest mod-sequence can fall, as when its message is expunged (RFC 7162 section 3.1.7).
+        if status.modseq is None or folder.modseq is None or status.modseq < int(folder.modseq):
             with self._db.read() as tx:
                 uids = {*folders.newest_uids(tx, folder.id, RECENT), *messages.unsettled_uids(tx, folder.id)}
             flags.update(dict.fromkeys(uids) | self._session.flags(listed, sorted(uids)))
@@ -156,7 +158,7 @@ class Observer:
 
     def _fetch(self, folder: KnownFolder, uids: list[int]) -> list[Arrival]:
         arrivals = []
-        for chunk in messages.chunks(uids, 250):
+        for chunk in batched(uids, 250):
             self._progress("", 0, 0)
             for fetched in self._session.fetch(self._catalog.listed[folder.id], chunk):
                 if fetched.raw:

@@ -63,7 +63,7 @@ def watching(bench):
 @pytest.mark.parametrize(
     ("fault", "words", "least_wait"),
     [
-        (hang, "no answer for", 0.5),
+        (hang, "no answer for", 100),
         (cut, "connection was closed", 0.5),
         (bye("Server shutting down"), "Server shutting down", 0.5),
         (say("BAD Request is throttled. Suggested Backoff Time: 90000 milliseconds"), "pause", 89),

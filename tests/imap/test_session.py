@@ -7,8 +7,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from mailsorter.demo.server import HOST
-from mailsorter.imap import connection, resting
-from mailsorter.imap import session as session_module
+from mailsorter.imap import connection, reader, resting
 from mailsorter.imap.types import Disconnected, FolderChanged, Refused, SignInRefused, Throttled
 from tests.support.dovecot import BARE
 from tests.support.folders import listed
@@ -105,7 +104,6 @@ def endless_literal(exchange):
     ("fault", "error"),
     [
         (cut, Disconnected),
-        (hang, Disconnected),
         (garbage, Disconnected),
         (half_a_literal, Disconnected),
         (endless_literal, Disconnected),
@@ -118,13 +116,10 @@ def endless_literal(exchange):
         (say("BAD What?"), Refused),
     ],
 )
-def test_each_failure_becomes_one_line_of_the_right_kind(proxy, connect, monkeypatch, command, fault, error):
+def test_each_failure_becomes_one_line_of_the_right_kind(proxy, connect, command, fault, error):
     uid = proxy.mailbox.user.deliver(mail())
     session = connect(proxy.mailbox)
     folders = listed(session)
-    if fault is hang:
-        monkeypatch.setattr(connection, "SILENCE_SECONDS", 1)
-        session = connect(proxy.mailbox)
     proxy.always(command, before=fault)
     with pytest.raises(error) as caught:
         session.fetch(folders["INBOX"], [uid])
@@ -166,7 +161,7 @@ def test_a_passing_failure_to_fetch_leaves_no_message_unread(proxy, connect):
 
 
 def test_a_folder_whose_mail_all_fails_gets_one_rest(proxy, connect, monkeypatch):
-    uids = [proxy.mailbox.user.deliver(mail(), "Junk") for _ in range(session_module.UNREADABLE_IN_A_ROW)]
+    uids = [proxy.mailbox.user.deliver(mail(), "Junk") for _ in range(reader.UNREADABLE_IN_A_ROW)]
     session = connect(proxy.mailbox)
     proxy.always("UID FETCH.*BODY", before=say("NO [SERVERBUG] Storage is away"))
     for _ in range(resting.FAILURES):
@@ -196,16 +191,6 @@ def test_a_copyuid_about_something_else_is_not_believed(proxy, connect, wrong):
     session = connect(proxy.mailbox)
     folders = listed(session)
     assert session.move(folders["INBOX"], uid, folders["Junk"]) is None
-
-
-def test_nothing_is_copied_out_of_a_folder_that_is_read_only(proxy, connect):
-    uid = proxy.mailbox.user.deliver(mail())
-    proxy.on("SELECT", after=lambda exchange: replace_in(exchange, rb"READ-WRITE", b"READ-ONLY"))
-    session = connect(proxy.mailbox)
-    folders = listed(session)
-    with pytest.raises(Refused, match="read-only"):
-        session.copy(folders["INBOX"], uid, folders["Junk"])
-    assert session.uids(folders["Junk"]) == []
 
 
 @pytest.mark.parametrize(

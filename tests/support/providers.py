@@ -6,6 +6,8 @@ import ssl
 from contextlib import contextmanager
 from dataclasses import replace
 
+from imapclient import imap_utf7
+
 from tests.support.dovecot import make_certificate
 from tests.support.proxy import Imitation, Proxy, bye, say
 
@@ -14,6 +16,7 @@ ALL_MAIL = "[Gmail]/All Mail"
 
 class Provider(Imitation):
     words = "Ready"
+    revision = "IMAP4rev1"
     capabilities = ""
     before_sign_in = "IMAP4rev1 AUTH=PLAIN"
     folders = ()
@@ -39,7 +42,7 @@ class Provider(Imitation):
 
     def before(self, exchange):
         if exchange.matches("CAPABILITY"):
-            shown = f"IMAP4rev1 {self.capabilities}" if exchange.link.signed_in else self.before_sign_in
+            shown = f"{self.revision} {self.capabilities}" if exchange.link.signed_in else self.before_sign_in
             exchange.answer.append(f"* CAPABILITY {shown}\r\n".encode())
             exchange.finish("OK Done")
         elif exchange.matches(self.unknown):
@@ -202,6 +205,30 @@ class Proton(Provider):
             client.send(exchange.tag + b" OK Begin\r\n")
             client.socket = self._context.wrap_socket(client.socket, server_side=True)
             exchange.answer.append(b"")
+
+
+class OnlyRev2(Provider):
+    """Names no extension that IMAP4rev2 includes, spells names in UTF-8, and answers with ESEARCH."""
+
+    before_sign_in = "IMAP4rev2 AUTH=PLAIN"
+    revision = "IMAP4rev2"
+    unknown = "LSUB|.*(MODSEQ|CHANGEDSINCE|SPECIAL-USE)"
+
+    def before(self, exchange):
+        super().before(exchange)
+        exchange.command = re.sub(
+            rb"[\x80-\xff]+", lambda run: imap_utf7.encode(run[0].decode()), exchange.command
+        )
+        exchange.command = exchange.command.replace(b"UID SEARCH ", b"UID SEARCH RETURN (ALL) ")
+
+    def after(self, exchange):
+        super().after(exchange)
+        if exchange.matches("LIST|STATUS"):
+            replace_in(
+                exchange,
+                rb'"?([^ "]*&[^-]*-[^ "\r]*)"?',
+                lambda name: b'"%s"' % imap_utf7.decode(name[1]).encode(),
+            )
 
 
 PROVIDERS = [Gmail, Microsoft, ICloud, Yahoo, Proton]
