@@ -121,11 +121,10 @@ def cross_validate(
     shuffled = sorted(_messages(mailbox.cases), key=lambda copies: copies[0].message.identity)
     predicted = {}
     for fold in range(folds):
-        sorter, now = new_sorter(), mailbox.cases[0].arrived
-        for copies in shuffled:
-            if fold_of[copies[0].message.identity] != fold:
-                now += MINUTE
-                _train(sorter, copies, now, progress)
+        sorter, start = new_sorter(), mailbox.cases[0].arrived
+        others = [copies for copies in shuffled if fold_of[copies[0].message.identity] != fold]
+        _train(sorter, [(start + MINUTE * n, copies) for n, copies in enumerate(others, 1)], progress)
+        now = start + MINUTE * len(others)
         for copies in shuffled:
             if fold_of[copies[0].message.identity] == fold:
                 predicted[copies[0].message.identity] = sorter.advise(copies[0].message, now), _labels(copies)
@@ -144,8 +143,7 @@ def hold_out(mailbox: Mailbox, sorter: Sorter, *, test: bool, progress: Progress
     for when, sent in mailbox.sent:
         if when <= messages[start][0].arrived:
             sorter.note_sent(sent)
-    for copies in messages[:start]:
-        _train(sorter, copies, copies[0].arrived, progress)
+    _train(sorter, [(copies[0].arrived, copies) for copies in messages[:start]], progress)
     run = Run()
     for copies in messages[start:end]:
         advice = sorter.advise(copies[0].message, copies[0].arrived)
@@ -154,12 +152,18 @@ def hold_out(mailbox: Mailbox, sorter: Sorter, *, test: bool, progress: Progress
     return run
 
 
-def _train(sorter: Sorter, copies: Copies, now: float, progress: Progress) -> None:
+def _train(sorter: Sorter, timed: list[tuple[float, Copies]], progress: Progress) -> None:
     """As the daemon's first scan does."""
-    for label in _labels(copies):
-        lesson = Lesson.LEFT if label == STAYS and not copies[0].outright else Lesson.FOUND
-        sorter.replay(Example(copies[0].message, label, lesson, now, now))
-    progress(len(copies))
+    examples = []
+    for when, copies in timed:
+        for label in _labels(copies):
+            lesson = Lesson.LEFT if label == STAYS and not copies[0].outright else Lesson.FOUND
+            examples.append(Example(copies[0].message, label, lesson, when, when))
+    plan = sorter.plan(examples, lambda sample: [example.message for example in sample])
+    for example, teach in plan:
+        teach(example)
+        progress(1)
+    progress(sum(len(copies) for _, copies in timed) - len(plan))
 
 
 def _messages(cases: Iterable[Case]) -> list[Copies]:

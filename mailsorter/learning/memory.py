@@ -21,6 +21,7 @@ SLOTS = 8192
 MAX_TERMS = 1_000_000
 MAX_LEFT = 1500
 _KEPT_SHARE = 0.85
+_TERM_BYTES = 6  # 32 bits of id, and 16 of weight.
 FOLDER_COLUMNS = ("label", "vote", "rival", "guess", "former_vote", "former_rival", "former_guess")
 
 _COLUMNS: dict[str, type] = {
@@ -44,6 +45,17 @@ _COLUMNS: dict[str, type] = {
 
 def identity_number(identity: str) -> int:
     return int.from_bytes(hashlib.blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+
+
+def worth_keeping(labels: Array, strengths: Array, terms: Array) -> Array:
+    """Marks as many examples as leave some room. The oldest and weakest of the largest folders go first."""
+    by_folder = np.argsort(labels, kind="stable")
+    newer_in_folder = np.empty(len(labels))
+    newer_in_folder[by_folder] = np.bincount(labels).cumsum()[labels[by_folder]] - np.arange(len(labels))
+    best_first = np.argsort(newer_in_folder / strengths, kind="stable")[: int(SLOTS * _KEPT_SHARE)]
+    wanted = np.zeros(len(labels), bool)
+    wanted[best_first[terms[best_first].cumsum() <= MAX_TERMS * _KEPT_SHARE]] = True
+    return wanted
 
 
 class Memory:
@@ -91,7 +103,7 @@ class Memory:
 
     def terms(self, position: int) -> tuple[Array, Array]:
         packed = self._terms[self["slot"][position]]
-        count = len(packed) // 6
+        count = len(packed) // _TERM_BYTES
         return np.frombuffer(packed, np.uint32, count), np.frombuffer(packed, np.uint16, count, count * 4)
 
     def add(self, vector: Vector, **row: Any) -> None:
@@ -114,7 +126,8 @@ class Memory:
         if row["step"]:
             self._apply(position, 1)
         if self.slots == SLOTS or self._term_count > MAX_TERMS:
-            self.keep(self._worth_keeping())
+            lengths = np.array(list(map(len, self._terms)))[self["slot"]] // _TERM_BYTES
+            self.keep(worth_keeping(self["label"], self["strength"], lengths))
         elif self._term_count > 1 << self.margins.bits and self.margins.bits < 20:
             self._rebuild_margins(self.margins.bits + 1)
         if row["lesson"] == LEFT and len(left := (self["lesson"] == LEFT).nonzero()[0]) > MAX_LEFT:
@@ -168,18 +181,6 @@ class Memory:
         for name, column in self._columns.items():
             room = np.zeros((*column.shape[:-1], 64 + self.count // 4), column.dtype)
             self._columns[name] = np.concatenate([column, room], axis=-1)
-
-    def _worth_keeping(self) -> Array:
-        """The oldest examples of the largest folders go first, so a quiet folder keeps its own."""
-        labels = self["label"]
-        by_folder = np.argsort(labels, kind="stable")
-        newer_in_folder = np.empty(self.count)
-        newer_in_folder[by_folder] = np.bincount(labels).cumsum()[labels[by_folder]] - np.arange(self.count)
-        best_first = np.argsort(newer_in_folder / self["strength"], kind="stable")[: int(SLOTS * _KEPT_SHARE)]
-        sizes = np.array(list(map(len, self._terms)))[self["slot"][best_first]] // 6
-        wanted = np.zeros(self.count, bool)
-        wanted[best_first[sizes.cumsum() <= MAX_TERMS * _KEPT_SHARE]] = True
-        return wanted
 
     def _apply(self, position: int, sign: int) -> None:
         ids, weights = self.terms(position)

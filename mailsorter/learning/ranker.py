@@ -1,7 +1,7 @@
 """The default learner: it remembers examples, asks the experts, and ranks the folders."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,14 @@ from mailsorter.learning.example import STAYS, Example, Lesson
 from mailsorter.learning.folders import Folders
 from mailsorter.learning.learner import Ranking
 from mailsorter.learning.margins import MAX_COLUMNS
-from mailsorter.learning.memory import FOLDER_COLUMNS, LESSONS, NOWHERE, Memory, identity_number
+from mailsorter.learning.memory import (
+    FOLDER_COLUMNS,
+    LESSONS,
+    NOWHERE,
+    Memory,
+    identity_number,
+    worth_keeping,
+)
 from mailsorter.learning.network import Adapter, Network, shipped_network
 from mailsorter.learning.vectors import Array, hashed
 from mailsorter.mail.features import Features
@@ -129,6 +136,18 @@ class FolderRanker(base.Classifier):
         )
         if former_guess != NOWHERE and (former_guess != column or reorganisation.has_moves(memory)):
             reorganisation.review(memory, self._folders)
+
+    def has_room_for(
+        self, lessons: Sequence[tuple[str, Lesson]], needed: set[int], sample: Iterable[Features]
+    ) -> list[bool]:
+        """Which of these lessons, oldest first, would stay in an empty memory. The `needed` ones do."""
+        lengths = [len(hashed(features).ids) for features in sample]
+        labels = np.unique([label for label, _ in lessons], return_inverse=True)[1]
+        strengths = np.array([STRENGTH.get(lesson, 1.0) for _, lesson in lessons])
+        strengths[list(needed)] = np.inf
+        terms = np.full(len(lessons), sum(lengths) / max(len(lengths), 1))
+        wanted: list[bool] = worth_keeping(labels, strengths, terms).tolist()
+        return wanted
 
     def unlearn(self, identity: str, label: str) -> None:
         memory, column = self._memory, self._folders.column(label)

@@ -13,6 +13,7 @@ WINDOW = 1000
 """Older outcomes leave the record."""
 _REVIEW_EVERY = 25
 _PRIOR_WEIGHT = 8.0
+_LEAST_CHECKED, _CHECKED_FADING = 0.1, 0.03
 
 
 def log_odds(probability: float) -> float:
@@ -34,6 +35,8 @@ class Record:
         self._slope: float = state.get("slope", 1.0)
         self._shift: float = state.get("shift", 0.0)
         self._unreviewed: int = state.get("unreviewed", 0)
+        self._checked: float = state.get("checked", 3 * _LEAST_CHECKED)
+        """The share of the latest outcomes that were confident enough to file."""
         self.poor_labels: list[str] = state.get("poor_labels", [])
         if state.get("precision", precision) != precision:
             self._review()
@@ -50,6 +53,9 @@ class Record:
     def add(self, outcome: Outcome) -> None:
         right = outcome.predicted == outcome.actual
         self._outcomes[outcome.identity] = outcome.predicted, log_odds(outcome.score), right, outcome.when
+        if outcome.predicted != STAYS:
+            passed = self.confidence(outcome.score) >= self.threshold
+            self._checked += _CHECKED_FADING * (passed - self._checked)
         self._unreviewed += 1 if right or outcome.score < self.floor else _REVIEW_EVERY // 3
         if self._unreviewed >= min(_REVIEW_EVERY, len(self._outcomes) // 8):
             self._review()
@@ -65,6 +71,9 @@ class Record:
         self._outcomes = {key: outcome for key, outcome in self._outcomes.items() if outcome[0] != label}
         self._review()
 
+    def has_guessed(self, label: str) -> bool:
+        return any(outcome[0] == label for outcome in self._outcomes.values())
+
     def by_label(self) -> dict[str, tuple[int, int]]:
         """How often each label was the best guess, and how often that was right."""
         predicted = Counter(label for label, *_ in self._outcomes.values())
@@ -79,6 +88,7 @@ class Record:
             "slope": self._slope,
             "shift": self._shift,
             "unreviewed": self._unreviewed,
+            "checked": self._checked,
             "poor_labels": self.poor_labels,
         }
 
@@ -96,6 +106,10 @@ class Record:
         confidence = 1 / (1 + np.exp(-self._slope * odds - self._shift))
         fileable = np.fromiter(map(STAYS.__ne__, labels), bool, len(labels))
         self.threshold = self._lowest_safe(confidence[fileable], right[fileable])
+        if self._checked < _LEAST_CHECKED:
+            # Filed mail that nobody opens gives no outcome, and what the record has above the threshold is
+            # then old and little. It cannot show that sure cases pay for doubtful ones.
+            self.threshold = max(self.threshold, self.precision)
         self._find_poor(labels, fileable & (confidence >= self.threshold), right)
 
     def _calibrate(self, odds: Array, right: Array) -> None:

@@ -1,5 +1,6 @@
 """After drift: finds the folders whose mail now goes elsewhere, and lets their old examples say so."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -8,14 +9,20 @@ from mailsorter.learning.example import JUNK, STAYS
 from mailsorter.learning.folders import Folders
 from mailsorter.learning.memory import NOWHERE, Memory
 from mailsorter.learning.vectors import Array, Hashed
+from mailsorter.mail.features import Keys
 
 WATCHED = 400
 """For this many lessons after the change, each one may show a folder to have moved."""
-_LEAST_MOVES = 2
+_LEAST_MOVES = 3
+_SAME_CHANGE, _SAME_CHANGE_WITH_MOVES = 30, 100
 _LEAST_SHARE = 0.6
 _NEIGHBOURS = 12
 _LEAST_LIKENESS = 0.15
-_SOURCE = 0
+BY_CHANCE = 0.002
+"""What is likelier than this to happen anyway shows no change."""
+_PAST_GUESSES = 100
+_DAY = 86400
+_SOURCE, _SUBJECT = Keys._fields.index("source"), Keys._fields.index("subject")
 
 
 def is_under_way(memory: Memory) -> bool:
@@ -28,7 +35,9 @@ def has_moves(memory: Memory) -> bool:
 
 def begin(memory: Memory, folders: Folders, since: float) -> str:
     """Says in a clause what was reset, if anything."""
-    if not is_under_way(memory) or memory.count - _old(memory) > WATCHED / 4:
+    lessons_between = memory["taught"].searchsorted(since) - _old(memory)
+    is_new_change = lessons_between > (_SAME_CHANGE_WITH_MOVES if has_moves(memory) else _SAME_CHANGE)
+    if is_new_change or not is_under_way(memory):
         memory.changed_at = since
         memory["former_vote"][:], memory["former_rival"][:] = memory["vote"], memory["rival"]
         memory["former_guess"][:] = NOWHERE
@@ -70,6 +79,8 @@ def review(memory: Memory, folders: Folders) -> dict[int, int]:
         stayed = int((labels[alike] == column).sum())
         if target in fixed or count < _LEAST_MOVES + 4 * stayed or count < _LEAST_SHARE * alike.sum():
             continue
+        if _chance_of_strays(memory, column, target, alike) > BY_CHANCE:
+            continue
         # One sender that leaves a folder does not take the others along.
         movers = np.unique(sources[old:][alike & (labels == target)])
         usual = sources[:old][memory["former_vote"][:old] == column][-40:]
@@ -79,6 +90,26 @@ def review(memory: Memory, folders: Folders) -> dict[int, int]:
     mapping[list(moves)] = list(moves.values())
     memory.redirect(mapping[memory["former_vote"][:old]], mapping[memory["former_rival"][:old]])
     return moves
+
+
+def _chance_of_strays(memory: Memory, column: int, target: int, alike: Array) -> float:
+    """How likely so much mail like the column's was to go to the target, had nothing changed.
+
+    Folders that were always confused, or of which little is known, need more mail to show a move.
+    """
+    old = _old(memory)
+    past = memory["label"][:old][memory["guess"][:old] == column][-_PAST_GUESSES:]
+    strayed = memory["label"][old:] == target
+    # One day's mail with one subject is a single decision of the user's.
+    occasions = np.stack([memory["keys"][_SUBJECT, old:], memory["taught"][old:] // _DAY], axis=1)
+    strays, others = (len(set(map(tuple, occasions[alike & part].tolist()))) for part in (strayed, ~strayed))
+    in_a_row = chance_in_a_row(strays, int((past == target).sum()), len(past))
+    return math.comb(strays + others, strays) * in_a_row
+
+
+def chance_in_a_row(count: int, before: int, out_of: int) -> float:
+    """That what happened `before` times `out_of` so many now happens `count` times running (Pólya's urn)."""
+    return math.prod((before + 0.3 + more) / (out_of + 1 + more) for more in range(count))
 
 
 def _old(memory: Memory) -> int:

@@ -3,13 +3,14 @@
 import heapq
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from mailsorter.learning.example import Example, Lesson
 from mailsorter.learning.learner import Ranking
+from mailsorter.learning.reorganisation import BY_CHANCE, chance_in_a_row
 from mailsorter.learning.vectors import Array
 from mailsorter.learning.views import Counts
 from mailsorter.mail.features import Features
@@ -17,8 +18,6 @@ from mailsorter.mail.features import Features
 MOST_EXAMPLES = 10_000
 STALE_SHARE = 0.02
 """River cannot unlearn. The classifier is trained again once this share of its examples was taken back."""
-NEW_SHARE = 1 / 3
-"""Drift trains it again only once this share is new: a weak learner signals drift all the time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ class RiverLearner:
         self._unused_numbers = itertools.count()
         self._examples: dict[tuple[str, int], _Taught] = {}
         self._sizes: Counter[int] = Counter()
-        self._stale = self._new = 0
+        self._stale = 0
         self._last_viewed: tuple[Features, dict[str, Any]] | None = None
 
     def rank(self, features: Features, now: float) -> Ranking:
@@ -68,7 +67,6 @@ class RiverLearner:
         self._classifier.learn_one(x, number)
         self._examples[example.message.identity, number] = _Taught(x, example.taught, features.keys.source)
         self._sizes[number] += 1
-        self._new += 1
         if len(self._examples) > MOST_EXAMPLES:
             del self._examples[next(iter(self._examples))]
 
@@ -96,16 +94,14 @@ class RiverLearner:
 
     def forget(self, since: float, *, everything: bool) -> str:
         """Unless it is everything, only where a sender's or list's mail no longer goes."""
-        lately = {(kept.source, key[1]) for key, kept in self._examples.items() if kept.when >= since}
-        sources = {source for source, _ in lately}
+        ended = self._ended_habits(since)
         fresh = {
             key: kept
             for key, kept in self._examples.items()
-            if kept.when >= since
-            or not (everything or (kept.source in sources and (kept.source, key[1]) not in lately))
+            if kept.when >= since or not (everything or (kept.source, key[1]) in ended)
         }
         stale = len(self._examples) - len(fresh)
-        if not everything and min(stale / STALE_SHARE, self._new / NEW_SHARE) < len(self._examples):
+        if not everything and stale <= STALE_SHARE * len(self._examples):
             return ""
         self._retrain(fresh)
         return f"{stale:,} examples from before the change are forgotten"
@@ -126,6 +122,21 @@ class RiverLearner:
     def restore(self, arrays: Mapping[str, Array]) -> None:
         raise ValueError("this learner is never saved")
 
+    def _ended_habits(self, since: float) -> set[tuple[str, int]]:
+        """The sources and labels where none of the source's mail has gone since, and hardly by chance."""
+        before: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        lately: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for (_, number), kept in self._examples.items():
+            (lately if kept.when >= since else before)[kept.source][number] += 1
+        return {
+            (source, number)
+            for source, now in lately.items()
+            for number, count in before[source].items()
+            if number not in now
+            and chance_in_a_row(now.total(), before[source].total() - count, before[source].total())
+            <= BY_CHANCE
+        }
+
     def _viewed(self, features: Features) -> dict[str, Any]:
         """A message is usually learned straight after it is ranked."""
         if self._last_viewed is None or self._last_viewed[0] is not features:
@@ -134,7 +145,6 @@ class RiverLearner:
 
     def _retrain(self, examples: dict[tuple[str, int], _Taught]) -> None:
         self._classifier, self._examples, self._stale = self._new_classifier(), examples, 0
-        self._new = 0
         self._sizes = Counter(number for _, number in examples)
         for (_, number), kept in examples.items():
             self._classifier.learn_one(kept.x, number)

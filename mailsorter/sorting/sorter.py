@@ -2,9 +2,10 @@
 
 import io
 import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
-from zlib import crc32
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,11 +22,24 @@ from mailsorter.sorting import filing
 from mailsorter.sorting.advice import Advice, SorterSettings
 from mailsorter.sorting.trust import Trust
 
-MODEL_VERSION = 4
+MODEL_VERSION = 5
 """Raise this when features or saved state change: the daemon then learns its examples again."""
-_SAMPLED = 5
-_CONFIDENT = 0.5
+_NEVER_PREDICTED = (Lesson.DELIVERED, Lesson.NOT_JUNK)
+_SAMPLE = 100
 _DEFAULT_SETTINGS = SorterSettings()
+
+
+class Labelled(Protocol):
+    """An example whose mail need not have been loaded."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def lesson(self) -> Lesson: ...
+
+
+Stored = TypeVar("Stored", bound=Labelled)
 
 
 class Sorter:
@@ -72,33 +86,57 @@ class Sorter:
 
     def record(self, outcome: Outcome) -> str | None:
         """Note how a prediction turned out. On drift, says what was reset."""
-        is_news = outcome.identity not in self._record
+        is_news, confidence = outcome.identity not in self._record, self._record.confidence(outcome.score)
         self._record.add(outcome)
-        # Only a surprise is a sign of change: doubtful guesses are often wrong at any time.
-        if not is_news or outcome.in_bulk or outcome.score < _CONFIDENT:
+        if not is_news or self.settings.on_drift == "none":
             return None
-        if self.settings.on_drift == "none":
-            return None
+        everything = self.settings.on_drift == "full"
+        is_error = outcome.predicted != outcome.actual
         return self._watch.update(
-            outcome, partial(self._learner.forget, everything=self.settings.on_drift == "full")
+            outcome,
+            confidence,
+            partial(self._learner.forget, everything=everything),
+            new_folder=is_error and not everything and not self._record.has_guessed(outcome.actual),
         )
 
     def replay(self, example: Example) -> None:
-        """Predict, record and learn one example, as if it had just arrived.
-
-        Once the record is full, a sample keeps it up to date, and the rest is only learned.
-        """
+        """Predict, record and learn one example, as if it had just arrived."""
         identity, when = example.message.identity, example.taught
-        if self._may_skim(identity) and isinstance(self._learner, FolderRanker):
-            self._learner.learn(self._features(example.message), example, adapt=False)
-            self._trust.learn(example)
-            return
         # A copy in a second folder is not a second prediction.
-        counts = example.lesson not in (Lesson.DELIVERED, Lesson.NOT_JUNK) and identity not in self._record
+        counts = example.lesson not in _NEVER_PREDICTED and identity not in self._record
         advice = self.advise(example.message, when) if counts else None
         self.learn(example)
         if advice and advice.best is not None:
             self.record(Outcome(identity, advice.best, advice.score, example.label, advice.sure, when))
+
+    def plan(
+        self,
+        examples: Sequence[Stored],
+        mail_of: Callable[[Sequence[Stored]], Iterable[Message]],
+        is_fair_test: Callable[[Stored], bool] = lambda _: True,
+    ) -> list[tuple[Stored, Callable[[Example], None]]]:
+        """Which of these examples a new sorter should be taught, each with the method to call. Oldest first.
+
+        The latest are replayed, enough to fill the record. The others are only remembered, or left out if
+        the learner would have no room for them. It tells that from the mail of a few.
+        """
+        tests = [n for n, e in enumerate(examples) if e.lesson not in _NEVER_PREDICTED and is_fair_test(e)]
+        replayed = set(tests[-WINDOW:])
+        wanted = [True] * len(examples)
+        if isinstance(self._learner, FolderRanker) and len(examples) > len(replayed):
+            # Mail that was taken out of Junk also protects its sender.
+            needed = replayed | {n for n, e in enumerate(examples) if e.lesson is Lesson.NOT_JUNK}
+            lessons = [(example.label, example.lesson) for example in examples]
+            sample = []
+            for message in mail_of(examples[:: len(examples) // _SAMPLE + 1]):
+                with suppress(Exception):  # Mail that an extractor chokes on is reported when it is taught.
+                    sample.append(self._features(message))
+            wanted = self._learner.has_room_for(lessons, needed, sample)
+        return [
+            (example, self.replay if number in replayed else self._remember)
+            for number, example in enumerate(examples)
+            if wanted[number]
+        ]
 
     def note_sent(self, message: Message) -> None:
         """The user's own mail shows whom they write to and in which threads."""
@@ -165,8 +203,12 @@ class Sorter:
             raise ValueError(f"The saved model cannot be used: {error}") from error
         return sorter
 
-    def _may_skim(self, identity: str) -> bool:
-        return len(self._record) >= WINDOW and crc32(identity.encode()) % _SAMPLED != 0
+    def _remember(self, example: Example) -> None:
+        if isinstance(self._learner, FolderRanker):
+            self._learner.learn(self._features(example.message), example, adapt=False)
+            self._trust.learn(example)
+        else:
+            self.learn(example)
 
     def _features(self, message: Message) -> Features:
         if self._last_features is None or self._last_features[0] is not message:

@@ -18,8 +18,11 @@ class Spy:
     def __init__(self, guess="A", sure=True):
         self.advice = Advice(((guess, 0.9),), 0.9, 0.9, sure)
         self.examples, self.outcomes, self.sent, self.known_when_asked = [], [], [], {}
-        self.learn = self.replay = self.examples.append
+        self.learn = self.examples.append
         self.record, self.note_sent = self.outcomes.append, self.sent.append
+
+    def plan(self, examples, mail_of):
+        return [(example, self.learn) for example in examples]
 
     def advise(self, message, now):
         self.known_when_asked[message.identity] = [example.message.identity for example in self.examples]

@@ -117,8 +117,10 @@ def test_a_full_reset_keeps_only_what_came_since(name):
 def test_a_selective_reset_of_a_river_learner_forgets_only_what_is_contradicted():
     learner = trained("bayes")
     teach(learner, "Chess", 100)
-    assert learner.forget(100, everything=False) == ""
     teach(learner, "Bank", 101, "Money")
+    assert learner.forget(100, everything=False) == ""  # One stray mail shows no change.
+    for number in (102, 103):
+        teach(learner, "Bank", number, "Money")
     assert learner.forget(100, everything=False).startswith("12 examples")
     assert set(ranked(learner, "Bank")) == {"Money", "Chess", "Garden"}
 

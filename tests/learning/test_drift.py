@@ -1,6 +1,8 @@
 """The user reorganises their folders."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -95,7 +97,7 @@ def test_a_lasting_rise_in_errors_is_drift_and_a_steady_rate_is_not(later_rate, 
     chance, watch, signals = random.Random(1), DriftWatch(SuddenErrors), []
     for when in range(2520):
         actual = "B" if chance.random() < (0.04 if when < 2500 else later_rate) else "A"
-        if watch.update(Outcome(str(when), "A", 0.9, actual, True, when), lambda since: ""):
+        if watch.update(Outcome(str(when), "A", 0.9, actual, True, when), 0.96, lambda since: ""):
             signals.append(when)
     assert [when > 2500 for when in signals] == [True] * signalled
 
@@ -111,3 +113,51 @@ def test_a_change_dates_from_the_corrections_though_they_are_recorded_a_day_late
         desk.sorter.record(Outcome(m.identity, topic, 0.99, other[topic], True, later)) for m, topic in pairs
     ]
     assert "Bills now count for Travel" in next(filter(None, news))
+
+
+@pytest.mark.parametrize(("confidence", "signalled"), [(0.55, False), (0.98, True)])
+def test_errors_are_drift_only_if_they_are_a_surprise(confidence, signalled):
+    watch, looks = DriftWatch(SuddenErrors), []
+    news = [
+        watch.update(Outcome(str(when), "A", confidence, actual, True, when), confidence, looks.append)
+        for when, actual in enumerate("A" * 30 + "BBABBABBAB" + "A" * 12)
+    ]
+    assert any(news) == bool(looks) == signalled
+
+
+def test_a_new_folder_that_takes_over_is_followed_after_three_mails():
+    desk = settled()
+    news = [live(desk, letter(desk, "Bills", number), "Money") for number in range(3)]
+    assert news == [None, None, "the old examples of Bills now count for Money"]
+
+
+def test_one_conversation_that_goes_elsewhere_does_not_move_its_folder():
+    desk = settled()
+    desk.pace = 60
+    for number in range(8):
+        message = desk.mail("Bills", sender=f"bills{number}@host{number}.example", subject="Re: invoice tax")
+        assert "count for" not in (live(desk, message, "Tax") or "")
+
+
+def test_folders_that_were_always_mixed_up_are_not_taken_for_a_move():
+    desk = Desk(3600)
+    for _ in range(300):
+        topic = desk.chance.choice(FOLDERS[:3])
+        label = "Tax" if topic == "Bills" and desk.chance.random() < 0.25 else topic
+        desk.teach(letter(desk, topic), label)
+    since = desk.now + 1
+    for number in range(4):
+        desk.teach(letter(desk, "Bills", number), "Tax")
+        desk.teach(letter(desk, "Travel", number), "Trips")
+    assert desk.sorter._learner.forget(since, everything=False) == (
+        "the old examples of Travel now count for Trips"
+    )
+
+
+def test_the_default_detector_loads_without_the_rest_of_river():
+    """This fails if river moves FHDDM. The daemon would still work, but take a second and 90 MB more."""
+    code = (
+        "import sys; from mailsorter.sorting.sorter import Sorter; Sorter();"
+        "print([name for name in ('river.drift', 'scipy.stats') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -40,3 +40,13 @@ def test_sure_cases_do_not_pay_for_coin_flips():
 def test_a_changed_precision_applies_to_a_saved_record_at_once():
     record = record_of(lambda score: score**2, 0.9)
     assert Record(0.99, record.dump()).threshold > 0.95 > record.threshold
+
+
+def test_with_no_word_on_filed_mail_each_filing_must_meet_the_precision_by_itself():
+    record = record_of(lambda score: 1)
+    for number in range(150):
+        record.add(Outcome(f"held {number}", "A", 0.3, "AB"[number % 2], False, 4000))
+    assert record.threshold >= 0.95
+    for number in range(30):
+        record.add(Outcome(f"opened {number}", "A", 0.99, "A", True, 5000))
+    assert record.threshold < 0.8

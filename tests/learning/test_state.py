@@ -115,6 +115,25 @@ def test_the_model_stops_growing_and_a_quiet_folder_keeps_its_examples(monkeypat
     assert desk.filed_to(desk.mail("Chess")) == "Chess"
 
 
+def test_a_plan_replays_the_latest_and_skips_what_there_is_no_room_for(monkeypatch):
+    monkeypatch.setattr(memory, "SLOTS", 200)
+    monkeypatch.setattr("mailsorter.sorting.sorter.WINDOW", 50)
+    desk = Desk(600)
+    lessons = [("Pills", JUNK, Lesson.NOT_JUNK), *[("Chess", "Chess", Lesson.FOUND)] * 6]
+    lessons += [("Pills", JUNK, Lesson.FOUND), *[(topic, topic, Lesson.FOUND) for topic in FOLDERS]] * 150
+    lessons += [("Code", "Code", Lesson.DELIVERED)] * 10
+    examples = [Example(desk.mail(topic), *lesson, desk.now, desk.now) for topic, *lesson in lessons]
+    plan = desk.sorter.plan(examples, lambda sample: [example.message for example in sample])
+    for example, teach in plan:
+        teach(example)
+    taught = [example for example, _ in plan]
+    assert taught[:7] == examples[:7]
+    assert taught[-60:] == examples[-60:]
+    assert len(taught) == len(desk.sorter._learner.dump()["label"]) == 170
+    assert desk.sorter.summary()["outcomes"] == 50
+    assert [desk.filed_to(desk.mail(topic)) for topic in ("Chess", "Code")] == ["Chess", "Code"]
+
+
 def test_mail_left_in_the_inbox_has_a_capped_weight(monkeypatch):
     monkeypatch.setattr(memory, "MAX_LEFT", 20)
     desk = Desk(600)
