@@ -14,6 +14,9 @@ def service(
         bool, typer.Option("--install", help="Install the user unit, and start it now and at each login.")
     ] = False,
     system: Annotated[bool, typer.Option("--system", help="Print the system unit instead.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check the config, as the units do before a reload.")
+    ] = False,
 ) -> None:
     """Print or install a systemd unit that runs this installation.
 
@@ -24,7 +27,9 @@ def service(
 
     if install and system:
         raise typer.BadParameter("only the user unit installs itself. docs/home-server.md has the steps")
-    if install:
+    if check:
+        load_config(ctx.obj)
+    elif install:
         load_config(ctx.obj)
         install_service(config_path(ctx.obj))
     else:

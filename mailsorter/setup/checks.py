@@ -73,6 +73,9 @@ def _state_folder(state_dir: Path) -> Finding:
     if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):  # noqa: PTH112 (never raises)
         text = f"{nearest} is not a folder that you can write in. Mend that, or change `state_dir`"
         return Finding(Level.FAIL, "state", text)
+    if shut := sorted(path for path in state_dir.glob("*") if path.exists() and not os.access(path, os.R_OK)):
+        text = f"{', '.join(path.name for path in shut)} cannot be read, as after a command that root ran"
+        return Finding(Level.FAIL, "state", f"{text}. Run: sudo chown -R {os.geteuid()} {_word(state_dir)}")
     private = sorted([*state_dir.glob("*.sqlite3"), *state_dir.glob("*token*")])
     if exposed := [path for path in private if path.exists() and path.stat().st_mode & 0o077]:
         text = f"others can read your mail or tokens. Run: chmod 600 {' '.join(map(_word, exposed))}"
@@ -87,10 +90,13 @@ def _service(path: Path, config: Config) -> Finding:
             return Finding(Level.OK, "service", f"the daemon is running, though not as {units.UNIT}")
         return Finding(Level.NOTE, "service", "not installed. `mailsorter service --install` does that")
     scope, state = installed
-    systemctl = "systemctl --user" if scope == "--user" else "sudo systemctl"
+    systemctl = units.systemctl_in(scope)
     if state.get("ActiveState") != "active":
         text = f"installed, but {state.get('ActiveState')}. `journalctl {scope} -u mailsorter` says why"
         return Finding(Level.FAIL, "service", f"{text}. Start it with: {systemctl} restart mailsorter")
+    if not running:
+        text = f"running, but not on {config.state_dir}, so commands do not reach it. Set `state_dir`"
+        return Finding(Level.FAIL, "service", f"{text}, then run: {systemctl} restart mailsorter")
     if state.get("UnitFileState") != "enabled":
         text = f"running, but it will not start by itself. Run: {systemctl} enable mailsorter"
         return Finding(Level.NOTE, "service", text)

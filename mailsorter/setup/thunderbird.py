@@ -22,7 +22,6 @@ _ROOTS = (
     "snap/thunderbird/common/.thunderbird",
     ".var/app/*.[Tt]hunderbird*/.thunderbird",
     ".var/app/*.[Tt]hunderbird*/config/thunderbird",
-    "Library/Thunderbird",
 )
 _PREFERENCE = re.compile(
     r'^[ \t]*user_pref\(\s*"([^"\n]+)"\s*,\s*("(?:[^"\\\n]|\\.)*"|[-\w]+)\s*\)', re.MULTILINE

@@ -1,5 +1,6 @@
 """Fills in, installs and asks about the systemd units."""
 
+import os
 import re
 import subprocess
 import sys
@@ -24,12 +25,23 @@ def unit_text(scope: str, config: Path | None) -> str:
     # -P keeps Python from importing whatever lies in the working directory, which is the user's home.
     program = f"{_quoted(sys.executable)} -P -m mailsorter"
     option = f" --config {_quoted(str(config).replace('$', '$$'))}" if config else None
-    return re.sub(
-        r"^ExecStart=\S+(.*) run$",
-        lambda line: f"ExecStart={program}{option or line[1]} run",
+    text = re.sub(
+        r"^(Exec\w+)=\S+/mailsorter( --config \S+)?",
+        lambda line: f"{line[1]}={program}{option or line[2] or ''}",
         text,
         flags=re.MULTILINE,
     )
+    return text.replace("#Environment=\n", _environment())
+
+
+def _environment() -> str:
+    """A user service lacks what the shell's profile sets: it would miss commands, and keep other state."""
+    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
+    values = {
+        "PATH": os.pathsep.join(dict.fromkeys(folders)),
+        "XDG_STATE_HOME": platformdirs.user_state_dir(),
+    }
+    return "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in values.items())
 
 
 def user_unit_path() -> Path:
@@ -56,7 +68,8 @@ def install_user_unit(config: Path) -> Path:
             )
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
-    for step in (["daemon-reload"], ["enable", UNIT], ["reload-or-restart", UNIT]):
+    # By its path, since systemd may not share this shell's XDG_CONFIG_HOME.
+    for step in (["enable", str(path)], ["reload-or-restart", UNIT]):
         if (done := _systemctl("--user", *step)).returncode:
             raise UserError(
                 f"`systemctl --user {' '.join(step)}` failed: {done.stderr.strip()}\n"
@@ -77,6 +90,17 @@ def unit_state(config: Path) -> tuple[str, dict[str, str]] | None:
     return None
 
 
+def systemctl_in(scope: str) -> str:
+    return "systemctl --user" if scope == "--user" else "sudo systemctl"
+
+
+def reload_advice(config: Path) -> str:
+    """How to have the daemon that runs this config read it again."""
+    scope, state = unit_state(config) or ("", {})
+    active = state.get("ActiveState") == "active"
+    return f"run: {systemctl_in(scope)} reload mailsorter" if active else "send it SIGHUP."
+
+
 def _start_line(text: str) -> list[str]:
     return re.findall(r"^ExecStart=.*", text, re.MULTILINE)
 
@@ -84,7 +108,7 @@ def _start_line(text: str) -> list[str]:
 def _quoted(word: str) -> str:
     """As systemd.syntax(7) and systemd.unit(5) want it."""
     escaped = re.sub(r'["\\\x00-\x1f]', lambda found: f"\\x{ord(found[0]):02x}", word).replace("%", "%%")
-    return escaped if re.fullmatch(r"[\w/.@+-]+", escaped) else f'"{escaped}"'
+    return escaped if re.fullmatch(r"[\w/.@+=:-]+", escaped) else f'"{escaped}"'
 
 
 def _systemctl(*arguments: str) -> subprocess.CompletedProcess[str]:

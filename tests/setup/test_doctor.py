@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from mailsorter.demo.server import free_port
+from mailsorter.service.locks import sole_daemon
+from mailsorter.setup import units
 from mailsorter.setup.checks import examine
 from tests.setup.profiles import on, write_profile
 from tests.support.daemon import Rig, fill
@@ -95,6 +97,10 @@ def test_only_the_unit_that_runs_this_config_counts(dovecot_rig, home):
     install(dovecot_rig.config_path, "failed")
     assert "systemctl --user restart mailsorter" in said(dovecot_rig, "fail")
     install(dovecot_rig.config_path, "active")
-    assert "service: running" in said(dovecot_rig, "ok")
+    assert "commands do not reach it" in said(dovecot_rig, "fail")
+    with sole_daemon(dovecot_rig.config.state_dir):
+        assert "service: running" in said(dovecot_rig, "ok")
+    assert units.reload_advice(dovecot_rig.config_path) == "run: systemctl --user reload mailsorter"
     install("/another.toml", "failed")
     assert "service: not installed" in said(dovecot_rig, "note")
+    assert "SIGHUP" in units.reload_advice(dovecot_rig.config_path)

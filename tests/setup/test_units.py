@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -31,6 +32,25 @@ def test_the_system_unit_is_locked_down(tmp_path, mailsorter):
     assert " -m mailsorter --config /etc/%N/config.toml run\n" in text
     done = analyze(tmp_path, text, "security", "--offline=true")
     assert float(re.search(r"Overall exposure level.*: ([\d.]+)", done.stdout)[1]) <= 2.0
+
+
+def test_the_user_unit_finds_what_the_shell_finds(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "/opt/my tools:.:/usr/bin:/usr/bin")
+    monkeypatch.setenv("XDG_STATE_HOME", "/srv/100%")
+    assert re.findall("^Environment=(.*)", units.unit_text("user", tmp_path), re.MULTILINE) == [
+        '"PATH=/opt/my tools:/usr/bin"',
+        '"XDG_STATE_HOME=/srv/100%%"',
+    ]
+
+
+@pytest.mark.parametrize("scope", ["user", "system"])
+def test_a_reload_fails_for_a_broken_config(tmp_path, scope):
+    config = tmp_path / "config.toml"
+    check = shlex.split(re.search("^ExecReload=(.*)", units.unit_text(scope, config), re.MULTILINE)[1])
+    config.write_text('[accounts.home]\nhost = "mail.example"\nusername = "me"\n')
+    assert subprocess.run(check, capture_output=True).returncode == 1
+    config.write_text(config.read_text() + 'password_file = "password"\n')
+    assert subprocess.run(check, capture_output=True).returncode == 0
 
 
 def test_installing_keeps_the_users_edits_and_other_setups(home):
