@@ -83,7 +83,8 @@ class Steps:
                 server.security = typer.prompt("Security (tls or starttls)", "starttls")
             server.username = server.username or typer.prompt("User name", address)
         server.security = server.security or ("starttls" if server.port == 143 else "tls")
-        server.username = server.username or (self._found.username if self._found else address)
+        usual_name = self._provider.username_for(address) if self._provider else address
+        server.username = server.username or (self._found.username if self._found else usual_name)
 
         self._draft.name, self._draft.account = name or name_for(address), asdict(server)
         if (server.host.lower(), server.username) in present.values():
@@ -199,7 +200,7 @@ class Steps:
             and f"sets up {', '.join(other.address for other in self._others)} too",
         }
         if not started and locks.is_running(self._draft.config().state_dir):
-            output.say("A daemon is running. It takes the account up at: systemctl --user reload mailsorter")
+            output.say(f"A daemon is running. To add the account, {units.reload_advice(self._draft.path)}")
         output.say("\nWhat next:")
         for arguments, meaning in hints.items():
             if meaning:

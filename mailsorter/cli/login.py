@@ -2,8 +2,10 @@
 
 import os
 import queue
+import select
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,10 +23,11 @@ def login(ctx: typer.Context, account: AccountOption = None) -> None:
 
     Example: `mailsorter login --account work`
     """
-    from mailsorter.config.load import choose_account, load_config
+    from mailsorter.config.load import choose_account, config_path, load_config
     from mailsorter.imap.oauth import Tokens
     from mailsorter.imap.session import Session
     from mailsorter.service.locks import is_running
+    from mailsorter.setup.units import reload_advice
 
     config = load_config(ctx.obj)
     with_oauth = [name for name, settings in config.accounts.items() if settings.oauth]
@@ -34,22 +37,17 @@ def login(ctx: typer.Context, account: AccountOption = None) -> None:
         raise UserError(f"The account {name} has no [accounts.{name}.oauth] table, so it needs no login.")
 
     tokens = Tokens(name, settings.oauth, config.state_dir)
-    if settings.oauth.provider == "microsoft":
-        tokens.sign_in_by_code(
-            lambda url, code: output.say(f"On any device, open {url} and enter the code {code}")
-        )
-    else:
-        with _listening() as (redirect_uri, addresses):
-            tokens.sign_in_by_browser(settings.username, redirect_uri, lambda url: _visit(url, addresses))
+    with _listening() as (port, addresses):
+        tokens.sign_in(settings.username, port, lambda url: _visit(url, addresses))
     Session.open(name, settings, config.state_dir, read_only=True).close()
     output.say(f"Signed in as {settings.username}.")
     if is_running(config.state_dir):
-        output.say("To have the daemon try again now, run: systemctl --user reload mailsorter")
+        output.say(f"To have the daemon try again now, {reload_advice(config_path(ctx.obj))}")
 
 
 @contextmanager
-def _listening() -> Iterator[tuple[str, queue.SimpleQueue[str]]]:
-    """An address on loopback for the browser to come back to, and the queue of what it brings."""
+def _listening() -> Iterator[tuple[int, queue.SimpleQueue[str]]]:
+    """A port on loopback for the browser to come back to, and the queue of what it brings."""
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
     addresses: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -69,7 +67,7 @@ def _listening() -> Iterator[tuple[str, queue.SimpleQueue[str]]]:
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/", addresses
+            yield server.server_port, addresses
         finally:
             server.shutdown()
 
@@ -77,15 +75,16 @@ def _listening() -> Iterator[tuple[str, queue.SimpleQueue[str]]]:
 def _visit(url: str, addresses: queue.SimpleQueue[str]) -> str:
     output.say(f"Open this address in a browser, and allow access:\n\n{url}\n")
     output.say("A browser on another machine ends at a page that does not load. Paste its address here:")
-    threading.Thread(target=_read_pasted, args=[addresses], daemon=True).start()
-    try:
-        return addresses.get(timeout=WAIT_SECONDS)
-    except queue.Empty:
-        raise UserError("Nobody signed in for 15 minutes. Run `mailsorter login` again.") from None
-
-
-def _read_pasted(addresses: queue.SimpleQueue[str]) -> None:
-    # Unbuffered, since Python cannot exit while a thread holds the lock of sys.stdin.
+    deadline = time.monotonic() + WAIT_SECONDS
+    # No thread reads the keyboard: it would go on to take the answer to `init`'s next question.
     with os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keyboard:
-        if pasted := next((line for line in keyboard if line.strip()), None):
-            addresses.put(pasted.decode(errors="replace"))
+        watched = [keyboard]
+        while addresses.empty():
+            if time.monotonic() > deadline:
+                raise UserError("Nobody signed in for 15 minutes. Run `mailsorter login` again.")
+            if select.select(watched, [], [], 0.1)[0]:
+                if not (pasted := keyboard.readline()):
+                    watched.clear()
+                elif pasted.strip():
+                    return pasted.decode(errors="replace")
+    return addresses.get()

@@ -13,6 +13,13 @@ from mailsorter.errors import UserError
 KEYRING_SERVICE = "mailsorter"
 COMMAND_SECONDS = 60
 SECRET_BYTES = 64 * 1024
+_ASK_KEYRING = (
+    "import keyring, sys; sys.stdout.buffer.write((keyring.get_password(*sys.argv[1:]) or '').encode())"
+)
+
+
+class NotNow(UserError):
+    """A keyring or a command gave no secret. It may later, once it is unlocked or the network is up."""
 
 
 def keyring_key(account: AccountConfig) -> str:
@@ -42,25 +49,28 @@ def from_file(path: Path) -> str:
 
 
 def from_command(command: Sequence[str]) -> str:
+    name = f"`{command[0]}`"
+    words = [os.path.expanduser(word) for word in command]  # noqa: PTH111 (Path would tidy the word)
+    return first_line(_output_of(words, name, "Run it by hand to see why"), f"the output of {name}")
+
+
+def _output_of(command: Sequence[str], name: str, cure: str) -> bytes:
     """Neither its arguments nor its output are quoted in errors: they may hold the secret."""
-    program = command[0]
     try:
         done = subprocess.run(
-            [os.path.expanduser(word) for word in command],  # noqa: PTH111 (Path would tidy the word)
+            command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             timeout=COMMAND_SECONDS,
         )
     except OSError as error:
-        raise UserError(f"cannot run `{program}`: {error.strerror}") from None
+        raise UserError(f"cannot run {name}: {error.strerror}") from None
     except subprocess.TimeoutExpired:
-        raise UserError(
-            f"`{program}` gave no secret within {COMMAND_SECONDS} s. Is it asking for one?"
-        ) from None
+        raise NotNow(f"{name} gave no secret within {COMMAND_SECONDS} s. Is it asking for one?") from None
     if done.returncode:
-        raise UserError(f"`{program}` failed with status {done.returncode}. Run it by hand to see why")
-    return first_line(done.stdout, f"the output of `{program}`")
+        raise NotNow(f"{name} gave no secret (exit status {done.returncode}). {cure}")
+    return done.stdout
 
 
 def _from_environment(variable: str) -> str:
@@ -80,19 +90,17 @@ def _from_credential(name: str) -> str:
 
 
 def _from_keyring(key: str) -> str:
-    import keyring  # slow to import
-
-    try:
-        secret = keyring.get_password(KEYRING_SERVICE, key)
-    except Exception as error:  # each backend has errors of its own
-        raise UserError(
-            f"cannot open the keyring ({type(error).__name__}). Unlock it, or use `password_file`"
-        ) from error
+    # In a process of its own: the library looks for a keyring only once, though a service can start
+    # before the desktop's does, and it waits without end for an unlock prompt to be answered.
+    command = [sys.executable, "-P", "-c", _ASK_KEYRING, KEYRING_SERVICE, key]
+    secret = _output_of(
+        command, "the keyring", "It is locked or not running. Unlock it, or use `password_file`"
+    )
     if not secret:
         # pipx puts no dependency's commands on the PATH.
         cure = shlex.join([sys.executable, "-m", "keyring", "set", KEYRING_SERVICE, key])
         raise UserError(f"the keyring has no password for {key}. Run: {cure}")
-    return secret
+    return secret.decode()
 
 
 def first_line(data: bytes, source: str) -> str:

@@ -7,10 +7,10 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import requests
 from authlib.common.errors import AuthlibBaseError
@@ -29,7 +29,6 @@ EARLY_SECONDS = 300
 """A token this close to its end is refreshed first."""
 
 _MICROSOFT = "https://login.microsoftonline.com/{tenant}/oauth2/v2.0"
-_DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
 _PASSING_ERRORS = ("temporarily_unavailable", "server_error", "internal_failure", "rate_limit_exceeded")
 
 
@@ -38,6 +37,9 @@ class Issuer:
     authorize_url: str
     token_url: str
     scope: str
+    loopback: str
+    """The name of this machine in the address that the browser comes back to."""
+    wishes: dict[str, str] = field(default_factory=dict)
 
 
 ISSUERS = {
@@ -45,11 +47,15 @@ ISSUERS = {
         "https://accounts.google.com/o/oauth2/v2/auth",
         "https://oauth2.googleapis.com/token",
         "https://mail.google.com/",
+        "127.0.0.1",
+        {"access_type": "offline", "prompt": "consent"},  # or only the first sign-in gets a refresh token
     ),
+    # Not by device code (RFC 8628), which an organisation's default security settings block.
     "microsoft": Issuer(
-        f"{_MICROSOFT}/devicecode",
+        f"{_MICROSOFT}/authorize",
         f"{_MICROSOFT}/token",
         "https://outlook.office.com/IMAP.AccessAsUser.All offline_access",
+        "localhost",  # its portal does not take http://127.0.0.1
     ),
 }
 
@@ -72,8 +78,7 @@ class Tokens:
         self._settings = settings
         self._path = state_dir / f"{name}.token.json"
         self.cure = f"Run: mailsorter login --account {shlex.quote(name)}"
-        issuer = ISSUERS[settings.provider]
-        self._scope = issuer.scope
+        self._issuer = issuer = ISSUERS[settings.provider]
         self._authorize_url = settings.authorize_url or issuer.authorize_url.format(tenant=settings.tenant)
         self._token_url = settings.token_url or issuer.token_url.format(tenant=settings.tenant)
         self.refreshed = False
@@ -90,55 +95,25 @@ class Tokens:
                 self.refreshed = True
             return str(token["access_token"])
 
-    def sign_in_by_browser(self, username: str, redirect_uri: str, visit: Callable[[str], str]) -> None:
+    def sign_in(self, username: str, port: int, visit: Callable[[str], str]) -> None:
         """RFC 8252 with PKCE. `visit` is given an address, and returns the one that the browser ends at."""
-        verifier = generate_token(64)
+        verifier, redirect_uri = generate_token(64), f"http://{self._issuer.loopback}:{port}"
         with self._client(redirect_uri=redirect_uri, code_challenge_method="S256") as client:
             url, state = client.create_authorization_url(
-                self._authorize_url,
-                code_verifier=verifier,
-                scope=self._scope,
-                login_hint=username,
-                access_type="offline",
-                prompt="consent",  # without it Google gives a refresh token only the first time
+                self._authorize_url, code_verifier=verifier, login_hint=username, **self._issuer.wishes
             )
-            answer = parse_qs(visit(url).strip().partition("#")[0].partition("?")[2])
-            if answer.get("state") != [state]:
+            answer = dict(parse_qsl(visit(url).strip().partition("#")[0].partition("?")[2]))
+            if answer.get("state") != state:
                 raise SignInRefused(f"that is not the address that this sign-in ended at. {self.cure}")
             if "code" not in answer:
-                reason = printable(answer.get("error", ["no reason given"])[0])
-                raise SignInRefused(f"access was not granted ({reason}). {self.cure}")
-            self._keep_first(
-                client.fetch_token(
-                    self._token_url,
-                    grant_type="authorization_code",
-                    code=answer["code"][0],
-                    code_verifier=verifier,
-                )
+                raise AuthlibBaseError(answer.get("error", "no code"), answer.get("error_description"))
+            token = client.fetch_token(
+                self._token_url, grant_type="authorization_code", code=answer["code"], code_verifier=verifier
             )
-
-    def sign_in_by_code(self, show: Callable[[str, str], None]) -> None:
-        """RFC 8628. `show` is given an address, and the code to enter there on any device."""
-        with self._client() as client:
-            request = {"client_id": self._settings.client_id, "scope": self._scope}
-            offer = client.post(self._authorize_url, data=request, withhold_token=True).json()
-            if "error" in offer:
-                raise AuthlibBaseError(offer["error"], offer.get("error_description"))
-            show(printable(offer["verification_uri"]), printable(offer["user_code"]))
-            interval, until = float(offer.get("interval", 5)), time.monotonic() + float(offer["expires_in"])
-            while time.monotonic() < until:
-                time.sleep(interval)
-                try:
-                    token = client.fetch_token(
-                        self._token_url, grant_type=_DEVICE_GRANT, device_code=offer["device_code"]
-                    )
-                except AuthlibBaseError as error:
-                    if error.error not in ("authorization_pending", "slow_down"):
-                        raise
-                    interval += 5 * (error.error == "slow_down")
-                else:
-                    return self._keep_first(token)
-        raise SignInRefused(f"the code was not entered in time. {self.cure}")
+            if not token.get("refresh_token"):
+                raise SignInRefused(f"access was granted for an hour only: allow offline access. {self.cure}")
+            with self._locked():
+                self._save(token)
 
     @contextlib.contextmanager
     def _client(self, **options: Any) -> Iterator[Any]:
@@ -151,6 +126,7 @@ class Tokens:
                 self._settings.client_id,
                 secret_file and _client_secret(secret_file),
                 token_endpoint_auth_method="client_secret_post" if secret_file else "none",
+                scope=self._issuer.scope,  # also with a refresh: Microsoft's can be for several services
                 default_timeout=TIMEOUT_SECONDS,
                 **options,
             ) as client:
@@ -186,12 +162,6 @@ class Tokens:
             raise SignInRefused(f"the account is not signed in yet. {self.cure}") from None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             raise SignInRefused(f"{self._path} cannot be read. {self.cure}") from None
-
-    def _keep_first(self, token: dict[str, Any]) -> None:
-        if not token.get("refresh_token"):
-            raise SignInRefused(f"access was granted for an hour only: allow offline access. {self.cure}")
-        with self._locked():
-            self._save(token)
 
     def _save(self, token: dict[str, Any]) -> dict[str, Any]:
         kept = _essentials(token)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -11,6 +12,10 @@ def write_private(path: Path, text: str) -> None:
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "w", encoding="utf-8") as file:
+            if os.geteuid() == 0:  # or a command run with sudo would take the file away from the service
+                folder = path.parent.stat()
+                with suppress(PermissionError):
+                    os.fchown(handle, folder.st_uid, folder.st_gid)
             file.write(text)
             file.flush()
             os.fsync(handle)

@@ -1,6 +1,7 @@
-"""`mailsorter login` and XOAUTH2, on Dovecot with a token server on loopback."""
+"""`mailsorter login` and signing in by token, on Dovecot with a token server on loopback."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from mailsorter.imap.types import Disconnected, SignInRefused
 from tests.support.daemon import write_config
 from tests.support.dovecot import Dovecot
 from tests.support.folders import listed
-from tests.support.tokens import CLIENT_ID, CLIENT_SECRET, USER_CODE, TokenServer
+from tests.support.tokens import CLIENT_ID, CLIENT_SECRET, TokenServer, allow_access
 
 
 @pytest.fixture(scope="module")
@@ -38,14 +39,14 @@ def issuer(servers):
 def mailbox(servers, issuer):
     with servers[1].mailbox() as mailbox:
         issuer.username = mailbox.username
-        urls = {"authorize_url": f"{issuer.url}/devicecode", "token_url": f"{issuer.url}/token"}
+        urls = {"authorize_url": f"{issuer.url}/authorize", "token_url": f"{issuer.url}/token"}
         oauth = {"provider": "microsoft", "client_id": CLIENT_ID, **urls}
         mailbox.required = {"password_file": None, "oauth": oauth}
         yield mailbox
 
 
 def sign_in(mailbox, state_dir):
-    Tokens("home", mailbox.account().oauth, state_dir).sign_in_by_code(lambda url, code: None)
+    Tokens("home", mailbox.account().oauth, state_dir).sign_in(mailbox.username, 1, allow_access)
 
 
 def start_login(mailbox, directory):
@@ -55,29 +56,21 @@ def start_login(mailbox, directory):
     return subprocess.Popen(command, text=True, **pipes)
 
 
-def test_microsoft_login_shows_a_code_and_keeps_the_tokens_private(mailbox, connect, tmp_path):
-    with start_login(mailbox, tmp_path) as process:
-        said, complaint = process.communicate(timeout=60)
-    assert (process.returncode, complaint) == (0, "")
-    assert USER_CODE in said
-    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("home.*")} == {0o600}
-    assert "INBOX" in listed(connect(mailbox))
-
-
-@pytest.mark.parametrize("browser", ["here", "elsewhere", "of another sign-in"])
-def test_google_login(mailbox, issuer, connect, tmp_path, browser):
-    secret_file = tmp_path / "client.json"
-    downloaded = json.dumps({"installed": {"client_secret": CLIENT_SECRET}})
-    secret_file.write_text(downloaded if browser == "here" else CLIENT_SECRET + "\r\n")
-    mailbox.required["oauth"] |= {
-        "provider": "google",
-        "authorize_url": f"{issuer.url}/authorize",
-        "client_secret_file": str(secret_file),
-    }
+@pytest.mark.parametrize(
+    ("provider", "browser"),
+    [("microsoft", "here"), ("google", "here"), ("google", "elsewhere"), ("microsoft", "of another sign-in")],
+)
+def test_login(mailbox, issuer, connect, tmp_path, provider, browser):
+    if provider == "google":
+        secret_file = tmp_path / "client.json"
+        downloaded = json.dumps({"installed": {"client_secret": CLIENT_SECRET}})
+        secret_file.write_text(downloaded if browser == "here" else CLIENT_SECRET + "\r\n")
+        mailbox.required["oauth"] |= {"provider": "google", "client_secret_file": str(secret_file)}
     with start_login(mailbox, tmp_path) as process:
         url = next(line.strip() for line in process.stdout if line.startswith(issuer.url))
-        address = requests.get(url, allow_redirects=False).headers["Location"]
+        address = allow_access(url)
         if browser == "here":
+            process.stdin.close()
             assert requests.get(address).ok
         else:
             pasted = address if browser == "elsewhere" else re.sub(r"state=\w+", "state=other", address)
@@ -90,7 +83,21 @@ def test_google_login(mailbox, issuer, connect, tmp_path, browser):
         assert not (tmp_path / "home.token.json").exists()
     else:
         assert (process.returncode, complaint) == (0, "")
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("home.*")} == {0o600}
         assert "INBOX" in listed(connect(mailbox))
+
+
+def test_a_refusal_in_the_browser_is_told_in_the_providers_words(mailbox, tmp_path):
+    mailbox.required["oauth"]["client_id"] = "mistyped"
+    with pytest.raises(SignInRefused, match=r"No such app\)\. Check `client_id`"):
+        sign_in(mailbox, tmp_path)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_token_that_root_saves_stays_the_services(mailbox, tmp_path):
+    os.chown(tmp_path, 1234, 1234)
+    sign_in(mailbox, tmp_path)
+    assert (tmp_path / "home.token.json").stat().st_uid == 1234
 
 
 def test_a_token_is_refreshed_only_when_needed_and_each_rotation_is_kept(mailbox, issuer, connect, tmp_path):
@@ -139,8 +146,11 @@ def test_tokens_travel_in_the_clear_only_on_loopback(mailbox, tmp_path, monkeypa
         sign_in(mailbox, tmp_path)
 
 
-def test_a_token_command(mailbox, issuer, connect):
-    token = issuer.issue()["access_token"]
-    assert "INBOX" in listed(connect(mailbox, oauth=None, token_command=["echo", token]))
-    with pytest.raises(SignInRefused, match="token_command"):
-        connect(mailbox, oauth=None, token_command=["echo", "stale"])
+@pytest.mark.parametrize("mechanism", ["xoauth2", "oauthbearer"])
+def test_a_token_command(issuer, dovecots, connect, tmp_path_factory, mechanism):
+    server = dovecots(extra=issuer.dovecot_config(tmp_path_factory.mktemp("oauth"), mechanism))
+    with server.mailbox() as mailbox:
+        issuer.username, token = mailbox.username, issuer.issue()["access_token"]
+        assert "INBOX" in listed(connect(mailbox, password_file=None, token_command=["echo", token]))
+        with pytest.raises(SignInRefused, match="token_command"):
+            connect(mailbox, password_file=None, token_command=["echo", "stale"])

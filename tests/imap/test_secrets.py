@@ -1,10 +1,12 @@
-import keyring
+import shlex
+import subprocess
+
 import pytest
-from keyring.backends import fail
 
 from mailsorter.config import secrets
 from mailsorter.config.schema import AccountConfig
 from mailsorter.errors import UserError
+from tests.support.desktop_keyring import desktop_keyring
 
 
 def password(**source):
@@ -48,13 +50,16 @@ def test_a_failure_names_its_cause_and_never_the_secret(source, cause, tmp_path,
     assert "hunter2" not in str(error.value)
 
 
-def test_the_keyring(monkeypatch):
-    stored = {}
-    monkeypatch.setattr(keyring, "get_password", lambda *key: stored.get(key))
-    with pytest.raises(UserError, match=r"keyring set mailsorter me@mail\.example"):
-        password(password_keyring=True)
-    stored["mailsorter", "me@mail.example"] = "hunter2"
-    assert password(password_keyring=True) == "hunter2"
-    monkeypatch.setattr(keyring, "get_password", fail.Keyring().get_password)
-    with pytest.raises(UserError, match="cannot open the keyring"):
-        password(password_keyring=True)
+def test_a_keyring_that_starts_late_is_empty_and_is_locked(monkeypatch):
+    with desktop_keyring(monkeypatch) as desktop:
+        with pytest.raises(secrets.NotNow, match="not running"):
+            password(password_keyring=True)
+        desktop.start()
+        with pytest.raises(UserError, match="no password for me@mail") as error:
+            password(password_keyring=True)
+        cure = shlex.split(str(error.value).partition("Run: ")[2])
+        subprocess.run(cure, input="pä ss \n".encode(), check=True)
+        assert password(password_keyring=True) == "pä ss "
+        desktop.lock()
+        with pytest.raises(secrets.NotNow, match="locked"):
+            password(password_keyring=True)

@@ -3,24 +3,19 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from dataclasses import replace
 
-import keyring
 import pexpect
 import pytest
-from keyring.backend import KeyringBackend
-from typer.testing import CliRunner
+import requests
 
-from mailsorter.cli.main import app
 from mailsorter.config import secrets
 from mailsorter.config.load import load_config
-from mailsorter.imap import oauth
 from mailsorter.imap.session import Session
 from mailsorter.service.account import Account
-from mailsorter.setup import providers
 from mailsorter.setup.providers import provider_for
 from tests.setup.profiles import on, write_profile
 from tests.support.daemon import about, fill
+from tests.support.desktop_keyring import desktop_keyring
 from tests.support.tokens import CLIENT_ID, TokenServer
 
 
@@ -86,9 +81,8 @@ def test_at_a_terminal_from_thunderbird_to_a_running_service(dovecot_mailbox, ho
     config = load_config(None)
     assert config.web and config.accounts["me@example.org"].file_when == "read"
     assert (home / ".config/systemd/user/mailsorter.service").exists()
-    assert (home / "systemctl.calls").read_text().splitlines()[-3:] == [
-        "--user daemon-reload",
-        "--user enable mailsorter.service",
+    assert (home / "systemctl.calls").read_text().splitlines()[-2:] == [
+        f"--user enable {home}/.config/systemd/user/mailsorter.service",
         "--user reload-or-restart mailsorter.service",
     ]
 
@@ -176,42 +170,55 @@ def test_a_private_certificate_is_refused_until_it_is_named(init, dovecots):
     assert init("--ca-file", mailbox.ca_file, "--no-preview", mailbox=mailbox).returncode == 0
 
 
-def test_the_keyring_can_hold_the_password(dovecot_mailbox, home, monkeypatch):
-    class InMemory(KeyringBackend):
-        priority = 0.1
-
-        def get_password(self, *key):
-            return kept.get(key)
-
-        def set_password(self, service, username, password):
-            kept[service, username] = password
-
-    kept = {}
-    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
-    monkeypatch.setattr("mailsorter.service.logs.configure", lambda *_: None)
-    arguments = ["init", *options_for(dovecot_mailbox), "--password-stdin", "--keyring", "--no-preview"]
-    assert CliRunner().invoke(app, arguments, input=dovecot_mailbox.password).exit_code == 0
-    assert secrets.password(*load_config(None).accounts.values()) == dovecot_mailbox.password
+def test_the_keyring_can_hold_the_password(init, dovecot_mailbox, home, monkeypatch):
+    monkeypatch.setenv("MAILSORTER_CONFIG", str(path := home / "config.toml"))
+    with desktop_keyring(monkeypatch) as desktop:
+        desktop.start()
+        assert "in your keyring" in init("--keyring", "--no-preview").stdout
+        assert secrets.password(*load_config(path).accounts.values()) == dovecot_mailbox.password
     assert not any(dovecot_mailbox.password.encode() in data for data in files_in(home).values())
 
 
-def test_a_provider_without_passwords_signs_in_by_oauth(dovecots, tmp_path_factory, monkeypatch):
+_AT_A_LOCAL_MICROSOFT = """
+from dataclasses import replace
+from mailsorter.cli.main import main
+from mailsorter.imap.oauth import ISSUERS
+from mailsorter.setup import providers
+
+local = dict(host="{server.host}", port={server.port}, security="none", domains="provider.example")
+providers.PROVIDERS = [replace(providers.provider_for("me@outlook.com", None), **local)]
+ISSUERS["microsoft"] = replace(ISSUERS["microsoft"], authorize_url="{url}/authorize", token_url="{url}/token")
+main()
+"""
+
+
+def test_a_provider_without_passwords_signs_in_by_browser_and_init_goes_on(dovecots, tmp_path_factory, home):
     with TokenServer() as tokens:
         server = dovecots(extra=tokens.dovecot_config(tmp_path_factory.mktemp("oauth")))
         tokens.username = "me@provider.example"
-        local = {"host": server.host, "port": server.port, "security": "none", "domains": "provider.example"}
-        monkeypatch.setattr(providers, "PROVIDERS", [replace(provider_for("me@outlook.com", None), **local)])
-        urls = {"authorize_url": f"{tokens.url}/devicecode", "token_url": f"{tokens.url}/token"}
-        monkeypatch.setitem(oauth.ISSUERS, "microsoft", replace(oauth.ISSUERS["microsoft"], **urls))
-        monkeypatch.setattr("mailsorter.service.logs.configure", lambda *_: None)
-        arguments = ["init", tokens.username, "--no-preview"]
-        assert "--client-id" in str(CliRunner().invoke(app, arguments).exception)
-        done = CliRunner().invoke(app, [*arguments, "--client-id", CLIENT_ID])
-    assert f"Signed in as {tokens.username}" in done.output, done.exception
+        script = _AT_A_LOCAL_MICROSOFT.format(server=server, url=tokens.url)
+        arguments = ["-c", script, "init", tokens.username, "--no-preview", "--no-web", "--file-when=auto"]
+        with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=30) as terminal:
+            terminal.expect_exact("Client ID")
+            terminal.sendline(CLIENT_ID)
+            terminal.expect(rf"({tokens.url}\S+)\s")
+            assert requests.get(terminal.match[1]).ok
+            terminal.expect_exact("Start mailsorter now")
+            assert f"Signed in as {tokens.username}" in terminal.before
+            terminal.sendline("n")
+            terminal.expect_exact("What next")
+    assert not (home / ".config/systemd").exists()
 
 
 def test_providers_are_known_by_domain_or_by_host():
     assert provider_for("Me@GMail.com", None).host == "imap.gmail.com"
     assert provider_for("me@company.example", "outlook.office365.com").oauth == "microsoft"
+    assert provider_for("me@hotmail.com", "IMAP-mail.outlook.com").oauth == "microsoft"
+    assert provider_for("me@company.example", "imap.googlemail.com").oauth == "google"
+    icloud = provider_for("me@icloud.com", None)
+    assert [icloud.username_for(address) for address in ("me@iCloud.com", "me@own.example")] == [
+        "me",
+        "me@own.example",
+    ]
     assert provider_for("me@gmail.com", "mirror.example") is None
     assert provider_for("me@example.org", "127.0.0.1") is None

@@ -8,9 +8,20 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import requests
+
 from mailsorter.demo.server import HOST
 
-CLIENT_ID, CLIENT_SECRET, USER_CODE = "my-client", "my-client-secret", "WXYZ-1234"
+CLIENT_ID, CLIENT_SECRET = "my-client", "my-client-secret"
+_GOOGLE, _MICROSOFT = (
+    "https://mail.google.com/",
+    "https://outlook.office.com/IMAP.AccessAsUser.All offline_access",
+)
+
+
+def allow_access(url):
+    """The address that a browser ends at."""
+    return requests.get(url, allow_redirects=False).headers["Location"]
 
 
 class TokenServer:
@@ -20,7 +31,7 @@ class TokenServer:
         self.username = None
         self.access_tokens, self.refresh_tokens = set(), set()
         self.lifetime, self.refreshes, self.down = 3600, 0, False
-        self._codes, self._polls = {}, 0
+        self._codes = {}
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -59,15 +70,15 @@ class TokenServer:
         self._server.shutdown()
         self._server.server_close()
 
-    def dovecot_config(self, directory):
-        """Makes Dovecot take XOAUTH2, and ask this server about each token."""
+    def dovecot_config(self, directory, mechanisms="xoauth2 oauthbearer"):
+        """Makes Dovecot take tokens, and ask this server about each token."""
         (directory / "oauth2.conf").write_text(
             f"introspection_mode = post\nintrospection_url = {self.url}/introspect\n"
             "username_attribute = username\nactive_attribute = active\nactive_value = true\n"
         )
         return (
-            "auth_mechanisms = plain xoauth2\n"
-            f"passdb {{\n driver = oauth2\n mechanisms = xoauth2\n args = {directory}/oauth2.conf\n"
+            f"auth_mechanisms = plain {mechanisms}\n"
+            f"passdb {{\n driver = oauth2\n mechanisms = {mechanisms}\n args = {directory}/oauth2.conf\n"
             " result_failure = return-fail\n}\n"
         )
 
@@ -79,17 +90,18 @@ class TokenServer:
         return tokens | {"token_type": "Bearer", "expires_in": self.lifetime}
 
     def _authorize(self, form):
-        assert (form["client_id"], form["scope"]) == (CLIENT_ID, "https://mail.google.com/")
         assert (form["response_type"], form["code_challenge_method"]) == ("code", "S256")
-        code = secrets.token_hex()
-        self._codes[code] = form["code_challenge"], form["redirect_uri"]
-        return f"{form['redirect_uri']}?{urlencode({'state': form['state'], 'code': code})}"
-
-    def _devicecode(self, form):
-        assert form["scope"] == "https://outlook.office.com/IMAP.AccessAsUser.All offline_access"
-        self._polls = 0
-        offer = {"device_code": "device", "user_code": USER_CODE, "verification_uri": f"{self.url}/device"}
-        return offer | {"expires_in": 30, "interval": 0.05}
+        host = urlsplit(form["redirect_uri"]).hostname
+        if form["scope"] == _GOOGLE:
+            assert (host, form["access_type"], form["prompt"]) == ("127.0.0.1", "offline", "consent")
+        else:
+            assert (form["scope"], host, form.get("prompt")) == (_MICROSOFT, "localhost", None)
+        code, secret = secrets.token_hex(), CLIENT_SECRET if form["scope"] == _GOOGLE else None
+        self._codes[code] = form["code_challenge"], form["redirect_uri"], secret
+        answer = {"code": code}
+        if form["client_id"] != CLIENT_ID:
+            answer = {"error": "unauthorized_client", "error_description": "No such app.\r\nTrace ID: 1"}
+        return f"{form['redirect_uri']}/?{urlencode({'state': form['state']} | answer)}"
 
     def _token(self, form):
         if self.down:
@@ -98,13 +110,14 @@ class TokenServer:
             return {"error": "invalid_client"}
         if form["grant_type"] == "authorization_code":
             digest = hashlib.sha256(form["code_verifier"].encode()).digest()
-            proof = base64.urlsafe_b64encode(digest).decode().rstrip("="), form["redirect_uri"]
-            if form["client_secret"] == CLIENT_SECRET and self._codes.pop(form["code"], None) == proof:
+            challenge = base64.urlsafe_b64encode(digest).decode().rstrip("=")
+            if self._codes.pop(form["code"], None) == (
+                challenge,
+                form["redirect_uri"],
+                form.get("client_secret"),
+            ):
                 return self.issue()
-        elif form["grant_type"] == "urn:ietf:params:oauth:grant-type:device_code":
-            self._polls += 1
-            return self.issue() if self._polls > 2 else {"error": "authorization_pending"}
-        elif form["refresh_token"] in self.refresh_tokens:
+        elif form["refresh_token"] in self.refresh_tokens and form.get("scope") in (_GOOGLE, _MICROSOFT):
             self.refresh_tokens.remove(form["refresh_token"])
             self.refreshes += 1
             return self.issue()
