@@ -1,6 +1,6 @@
 """The export formats: JSON Lines, which `evaluate` reads back, and SVMlight."""
 
-import hmac
+import hashlib
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -71,8 +71,8 @@ class Anonymiser:
         return address and f"{self._code('p', address)}@{self._code('d', address.rpartition('@')[2]) or 'd0'}"
 
     def _code(self, kind: str, value: str) -> str:
-        digest = hmac.digest(self._key, f"{kind}{value}".encode(), "sha256")
-        return value and f"{kind}{int.from_bytes(digest[:8])}"
+        digest = hashlib.blake2b(f"{kind}{value}".encode(), digest_size=8, key=self._key).digest()
+        return value and f"{kind}{int.from_bytes(digest)}"
 
 
 def json_lines(rows: Iterable[Row]) -> Iterator[str]:
