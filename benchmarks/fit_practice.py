@@ -17,8 +17,8 @@ from mailsorter.learning.ranker import FolderRanker
 from mailsorter.mail.features import Features
 from mailsorter.mail.message import Message
 from mailsorter.sorting.sorter import Sorter
+from mailsorter.sorting.timing import DAY
 
-DAY = 86400.0
 MADE_UP_MAILBOXES = 250
 
 

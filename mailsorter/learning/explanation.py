@@ -106,10 +106,7 @@ def word_weights(features: Features, look: Look, memory: Memory, column: int) ->
     ids = look.vector.ids
     if not len(ids):
         return {}
-    weights = memory.margins.weights(memory.margins.places(ids), len(look.sizes))
-    others = np.where(look.sizes > 0, look.margins, -np.inf)
-    others[column] = -np.inf
-    rival = int(others.argmax())
+    weights, rival = memory.margins.weights(look.places, len(look.sizes)), look.rival_of([column])
     parts = look.vector.weights * (weights[:, column] - (weights[:, rival] if rival else 0))
     totals: dict[str, float] = {}
     for name, field in (("subject", SUBJECT), ("body", BODY)):

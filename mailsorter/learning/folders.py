@@ -1,9 +1,13 @@
 """The labels as columns, and the words of their names."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 
 from mailsorter.learning.example import JUNK, STAYS
 from mailsorter.learning.index import Vector
+from mailsorter.learning.margins import MAX_COLUMNS
 from mailsorter.learning.vectors import BODY, PEOPLE, SUBJECT, Array, term_ids
 from mailsorter.mail.features import SENDER_PREFIX
 from mailsorter.mail.features_words import words
@@ -20,9 +24,10 @@ MENTIONS = tuple(f"{how} in {part}" for how in ("stressed", "named") for part in
 class Folders:
     """Column 0 is no folder. An empty name marks a free column."""
 
-    def __init__(self, labels: list[str] | None = None) -> None:
-        self.labels = labels or [""]
-        self._refresh()
+    def __init__(self, labels: Sequence[str] = ("",)) -> None:
+        self.labels = list(labels)
+        self._columns = {label: column for column, label in enumerate(labels) if label}
+        self._names: tuple[Array, Array, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -38,28 +43,37 @@ class Folders:
         return self._columns[label]
 
     def name(self, column: int, label: str) -> None:
-        self.labels[column] = label
-        self._refresh()
+        self._columns.pop(self.labels[column], None)
+        self.labels[column], self._names = label, None
+        if label:
+            self._columns[label] = column
 
     def mentions(self, vector: Vector) -> Array:
         """How much the mail mentions each folder's name, as (len(MENTIONS), columns)."""
         if not len(vector.ids):
             return np.zeros((len(MENTIONS), len(self)))
-        places = vector.ids.searchsorted(self._ids)
-        named = (vector.ids.take(places, mode="clip") == self._ids) * self._shares
-        amounts = np.concatenate([6 * vector.weights.take(places, mode="clip") * named, named])
-        return np.sqrt(np.bincount(self._cells, amounts, len(MENTIONS) * len(self))).reshape(
-            len(MENTIONS), -1
-        )
+        ids, shares, cells = self._names = self._names or self._index_names()
+        places = vector.ids.searchsorted(ids)
+        named = (vector.ids.take(places, mode="clip") == ids).nonzero()[0]
+        amounts = shares.take(named, axis=1)
+        amounts[0] *= vector.weights[places[named]]
+        sums = np.bincount(cells.take(named, axis=1).ravel(), amounts.ravel(), len(MENTIONS) * len(self))
+        return np.sqrt(sums).reshape(len(MENTIONS), -1)
 
-    def _refresh(self) -> None:
-        self._columns = {label: column for column, label in enumerate(self.labels) if label}
-        names = [[] if label in (STAYS, JUNK) else words(label.rpartition("/")[2]) for label in self.labels]
-        lengths = np.array(list(map(len, names)))
+    def _index_names(self) -> tuple[Array, Array, Array]:
+        """The id of each name's words in each part, and their shares and cells when stressed and named."""
+        names = [_name_ids(label) for label in self.labels]
+        lengths = np.array([name.shape[1] for name in names])
         owners = np.arange(len(names)).repeat(lengths)
-        all_words = [word for name in names for word in name]
-        self._ids = np.concatenate(
-            [term_ids([prefix + word for word in all_words], field) for prefix, field in _PARTS.values()]
-        )
-        self._cells = np.concatenate([owners + row * len(names) for row in range(len(MENTIONS))])
-        self._shares = np.tile(1 / lengths[owners], len(_PARTS))
+        ids = np.concatenate(names, axis=1).ravel()
+        shares = np.outer([6, 1], np.tile(1 / lengths[owners], len(_PARTS)))
+        cells = (owners + len(names) * np.arange(len(MENTIONS))[:, None]).reshape(2, -1)
+        order = ids.argsort(kind="stable")  # Sorted ids are found sooner.
+        return ids[order], shares[:, order].copy(), cells[:, order].copy()
+
+
+@lru_cache(MAX_COLUMNS)
+def _name_ids(label: str) -> Array:
+    """As (parts, words)."""
+    name = [] if label in (STAYS, JUNK) else words(label.rpartition("/")[2])
+    return np.stack([term_ids([prefix + word for word in name], field) for prefix, field in _PARTS.values()])

@@ -27,6 +27,8 @@ def habit(look: Look, memory: Memory, same_source: Array, *, automated: bool) ->
 
     Mail that was only left in the inbox before those filings has no say.
     """
+    if not len(same_source):
+        return NOWHERE
     if automated and (column := _corrected_twin(look, memory, same_source)) != NOWHERE:
         return column
     lessons = memory["lesson"][same_source]
@@ -56,7 +58,7 @@ def habit(look: Look, memory: Memory, same_source: Array, *, automated: bool) ->
 
 def _corrected_twin(look: Look, memory: Memory, same_source: Array) -> int:
     """Programs write from templates, so one correction speaks for the next mail from the same template."""
-    if not len(same_source) or memory["lesson"][same_source[-1]] != _CORRECTED:
+    if memory["lesson"][same_source[-1]] != _CORRECTED:
         return NOWHERE
     column, likeness = int(memory["vote"][same_source[-1]]), look.similarity[same_source[-1]]
     rival = np.delete(look.nearest, column).max(initial=0)
@@ -65,8 +67,9 @@ def _corrected_twin(look: Look, memory: Memory, same_source: Array) -> int:
 
 def is_disputed(look: Look, memory: Memory, same_source: Array, column: int, inbox: int | None) -> bool:
     """Whether the user's latest word on such mail was that we had filed it wrongly."""
-    for position in same_source[:-6:-1].tolist():
-        lesson, vote = memory["lesson"][position], memory["vote"][position]
+    latest = same_source[:-6:-1]
+    lessons, votes = memory["lesson"][latest].tolist(), memory["vote"][latest].tolist()
+    for position, lesson, vote in zip(latest.tolist(), lessons, votes, strict=True):
         if vote == column:
             if _DELIBERATE[lesson]:
                 return False

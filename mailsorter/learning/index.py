@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import repeat
-from operator import add, iadd, itemgetter
+from math import log
+from operator import add, iadd
 
 import numpy as np
 
 from mailsorter.learning.vectors import FIELD_SHIFT, FIELDS, Array, Hashed
 
+SLOTS = 8192
+"""The most examples in use."""
 LOOKED_AT = 128
 """Only a term's latest examples are looked at, which keeps the time flat as mail piles up."""
 SCALE = 65535
@@ -15,7 +18,9 @@ _ENTRY_BYTES = 4  # 16 bits of slot, and 16 of weight.
 _FIELD_LENGTHS = np.sqrt([0.27, 0.19, 0.45, 0.09])
 # Every mail has a few near-universal envelope terms, which must not be scaled up to a full field.
 _PADDING = np.array([1e-9, 1e-9, 1e-9, 20])
-_latest = itemgetter(slice(-LOOKED_AT * _ENTRY_BYTES, None))
+_LATEST = slice(-LOOKED_AT * _ENTRY_BYTES, None)
+_LOG_OF_NEXT = np.log(np.arange(1, SLOTS + 2))
+_FREQUENCY_WEIGHT = np.concatenate([[0], 1 + _LOG_OF_NEXT])
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,20 +47,23 @@ class Index:
     def search(self, terms: Hashed, examples: int) -> Vector:
         id_list = terms.ids.tolist()
         postings = list(map(self._postings.get, id_list, repeat(b"")))
-        seen = np.fromiter(map(len, postings), np.intp, len(postings)) // _ENTRY_BYTES
+        seen = np.fromiter(map(len, postings), np.intp, len(postings))
+        seen //= _ENTRY_BYTES
         # A term that all examples have keeps a little weight, for mailboxes with one kind of mail.
-        weights = (1 + np.log(terms.counts)) * np.log((1.4 * examples + 4) / (seen + 1))
+        weights = log(1.4 * examples + 4) - _LOG_OF_NEXT.take(seen, mode="clip")
+        weights *= _FREQUENCY_WEIGHT.take(terms.counts, mode="clip")
         fields = (terms.ids >> FIELD_SHIFT).astype(np.intp)
-        weights *= (_FIELD_LENGTHS / np.sqrt(np.bincount(fields, weights * weights, FIELDS) + _PADDING))[
-            fields
-        ]
+        lengths = np.sqrt(np.bincount(fields, weights * weights, FIELDS) + _PADDING)
+        weights *= (_FIELD_LENGTHS / lengths)[fields]
         found = np.minimum(seen, LOOKED_AT)
-        entries = np.frombuffer(b"".join(map(_latest, postings)), np.uint16)
-        products = (weights / SCALE).repeat(found)
-        products *= entries[1::2]
-        return Vector(
-            terms.ids, fields, weights, id_list, postings, found, entries[::2].astype(np.intp), products
-        )
+        latest = postings.copy()
+        for term in (seen > LOOKED_AT).nonzero()[0].tolist():
+            latest[term] = latest[term][_LATEST]
+        entries = np.frombuffer(b"".join(latest), np.uint16)
+        products = entries[1::2].astype(np.float64)
+        products *= (weights / SCALE).repeat(found)
+        slots = entries[::2].astype(np.intp)
+        return Vector(terms.ids, fields, weights, id_list, postings, found, slots, products)
 
     def add(self, vector: Vector, weights: Array, slot: int, *, old: bool) -> None:
         """An `old` example goes to the far end, so that it crowds out no newer one."""

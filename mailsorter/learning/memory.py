@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mailsorter.learning.example import Lesson
-from mailsorter.learning.index import LOOKED_AT, SCALE, Index, Vector
-from mailsorter.learning.margins import Margins
+from mailsorter.learning.index import LOOKED_AT, SCALE, SLOTS, Index, Vector
+from mailsorter.learning.margins import Margins, cells_of
 from mailsorter.learning.vectors import Array, Hashed
 from mailsorter.mail.features import Keys
 
@@ -17,7 +17,6 @@ NOWHERE = 0
 """The column of an example that speaks against a folder and for none."""
 LESSONS = tuple(Lesson)
 LEFT = LESSONS.index(Lesson.LEFT)
-SLOTS = 8192
 MAX_TERMS = 1_000_000
 MAX_LEFT = 1500
 _KEPT_SHARE = 0.85
@@ -61,35 +60,37 @@ def worth_keeping(labels: Array, strengths: Array, terms: Array) -> Array:
 class Memory:
     def __init__(self) -> None:
         self.count = 0
-        self._hidden = 0
         self.changed_at = -np.inf
         """When the last drift began."""
         self.index = Index()
         self.margins = Margins(18)
         self._columns: dict[str, Array] = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
-        self._columns["keys"] = np.zeros((len(Keys._fields), 0), np.uint32)
+        self._columns["keys"] = np.zeros((0, len(Keys._fields)), np.uint32)
         self._terms: list[bytes] = []  # By slot: the ids, then their weights.
         self._term_count = 0
         self._stamp = 0
+        self._views: dict[str, Array] = {}
+        self._set_count(0)
 
     def __getitem__(self, name: str) -> Array:
-        return self._columns[name][..., : self.count]
+        """One value for each example. For "keys", one row of them for each key."""
+        return self._views[name]
 
     @property
     def slots(self) -> int:
         return len(self._terms)
 
     def first(self, count: int) -> "Memory":
-        """A view for reading that hides the later examples, except from the linear model."""
+        """A view for reading that hides the later examples, except from the index and the linear model."""
         view = copy.copy(self)
-        view.count, view._hidden = count, self.count - count
+        view._set_count(count)
         return view
 
     def search(self, terms: Hashed) -> Vector:
-        return self.index.search(terms, self.count + self._hidden)
+        return self.index.search(terms, self.count)
 
     def similarities(self, vector: Vector) -> Array:
-        return np.bincount(vector.slots, vector.products, self.slots)[self["slot"]]
+        return np.bincount(vector.slots, vector.products, self.slots).take(self["slot"])
 
     def by_slot(self, values: Array) -> Array:
         """From one value for each example. Slots that are hidden or free get zero."""
@@ -106,25 +107,26 @@ class Memory:
         count = len(packed) // _TERM_BYTES
         return np.frombuffer(packed, np.uint32, count), np.frombuffer(packed, np.uint16, count, count * 4)
 
-    def add(self, vector: Vector, **row: Any) -> None:
+    def add(self, vector: Vector, cells: Array, **row: Any) -> None:
+        """`cells` are those of its terms in the linear model, for its label and its rival."""
         position = int(self["taught"].searchsorted(row["taught"], "right"))
         old = position < self.count - LOOKED_AT
         self._stamp += 1
         row.update(slot=self.slots, stamp=-self._stamp if old else self._stamp)
         row.update(vote=row["label"], former_vote=row["label"], former_rival=row["rival"])
         if self.count == len(self._columns["label"]):
-            self._make_room()
+            self._adopt(self._views)
         for name, column in self._columns.items():
             if position < self.count:
-                column[..., position + 1 : self.count + 1] = column[..., position : self.count]
-            column[..., position] = row[name]
-        self.count += 1
+                column[position + 1 : self.count + 1] = column[position : self.count]
+            column[position] = row[name]
+        self._set_count(self.count + 1)
         weights = (vector.weights * SCALE).astype(np.uint16)
         self.index.add(vector, weights, self.slots, old=old)
         self._terms.append(vector.ids.tobytes() + weights.tobytes())
         self._term_count += len(weights)
         if row["step"]:
-            self._apply(position, 1)
+            self.margins.apply(cells, weights / SCALE, row["step"], 1)
         if self.slots == SLOTS or self._term_count > MAX_TERMS:
             lengths = np.array(list(map(len, self._terms)))[self["slot"]] // _TERM_BYTES
             self.keep(worth_keeping(self["label"], self["strength"], lengths))
@@ -137,18 +139,18 @@ class Memory:
         ids, weights = self.terms(position)
         slot = int(self["slot"][position])
         if self["step"][position]:
-            self._apply(position, -1)
+            cells = cells_of(self.margins.places(ids), self["vote"][position], self["rival"][position])
+            self.margins.apply(cells, weights / SCALE, self["step"][position], -1)
         self.index.remove(ids, weights, slot)
         self._terms[slot] = b""
         self._term_count -= len(ids)
         for column in self._columns.values():
-            column[..., position : self.count - 1] = column[..., position + 1 : self.count]
-        self.count -= 1
+            column[position : self.count - 1] = column[position + 1 : self.count]
+        self._set_count(self.count - 1)
 
     def keep(self, wanted: Array) -> None:
         """Forget every example that is not marked."""
-        self._columns = {name: self[name][..., wanted].copy(order="C") for name in self._columns}
-        self.count = len(self._columns["label"])
+        self._adopt({name: view[..., wanted] for name, view in self._views.items()})
         self._terms = [self._terms[slot] for slot in self["slot"].tolist()]
         self["slot"][:] = np.arange(self.count)
         self._rebuild(self.margins.bits)
@@ -161,7 +163,7 @@ class Memory:
             self._rebuild_margins(self.margins.bits)
 
     def dump(self) -> dict[str, Array]:
-        return {name: self[name] for name in self._columns} | {
+        return self._views | {
             "terms": np.frombuffer(b"".join(self._terms), np.uint8),
             "term_bytes": np.array(list(map(len, self._terms)), np.int64),
             "counters": np.array([self._stamp, self.margins.bits]),
@@ -169,23 +171,25 @@ class Memory:
         }
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        self._columns = {name: arrays[name].copy(order="C") for name in self._columns}
-        self.count = len(self._columns["label"])
+        self._adopt(arrays)
         packed, edges = arrays["terms"].tobytes(), [0, *arrays["term_bytes"].cumsum().tolist()]
         self._terms = list(map(packed.__getitem__, map(slice, edges, edges[1:])))
         self._stamp, bits = arrays["counters"].tolist()
         self.changed_at = float(arrays["changed_at"])
         self._rebuild(bits)
 
-    def _make_room(self) -> None:
-        for name, column in self._columns.items():
-            room = np.zeros((*column.shape[:-1], 64 + self.count // 4), column.dtype)
-            self._columns[name] = np.concatenate([column, room], axis=-1)
+    def _set_count(self, count: int) -> None:
+        self.count = count
+        self._views = {name: column[:count] for name, column in self._columns.items()}
+        self._views["keys"] = self._views["keys"].T
 
-    def _apply(self, position: int, sign: int) -> None:
-        ids, weights = self.terms(position)
-        cells = self.margins.places(ids) + np.array([[self["vote"][position]], [self["rival"][position]]])
-        self.margins.apply(cells, weights / SCALE, self["step"][position], sign)
+    def _adopt(self, views: Mapping[str, Array]) -> None:
+        """Copy these in, with room to grow. In Fortran order, all values of one key lie together."""
+        count = len(views["label"])
+        for name, old in self._columns.items():
+            self._columns[name] = np.zeros((64 + count * 5 // 4, *old.shape[1:]), old.dtype, order="F")
+            self._columns[name][:count] = views[name].T
+        self._set_count(count)
 
     def _joined_terms(self, positions: Array) -> tuple[Array, Array, Array]:
         """These examples' ids and weights end to end, and the position that each belongs to."""
@@ -206,5 +210,5 @@ class Memory:
         self.margins = Margins(bits)
         for positions in np.array_split(self["step"].nonzero()[0], 1 + self.count // 500):
             ids, weights, owners = self._joined_terms(positions)
-            cells = self.margins.places(ids) + np.stack([self["vote"][owners], self["rival"][owners]])
+            cells = cells_of(self.margins.places(ids), self["vote"][owners], self["rival"][owners])
             self.margins.apply(cells, weights / SCALE, self["step"][owners], 1)

@@ -43,7 +43,7 @@ class Network:
     def probabilities(self, evidence: Array, folders: int) -> Array:
         """For one message. What they lack of one is the chance that it belongs in none of the folders."""
         odds: Array = np.exp(np.minimum(self.scores(evidence)[:folders], 200), dtype=np.float64)
-        odds /= odds.sum() + 1
+        odds /= sum(odds.tolist()) + 1
         return odds
 
     def gradient(self, evidence: Array, folders: Array, answers: Array, importance: Array | float) -> Array:

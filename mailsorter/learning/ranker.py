@@ -8,11 +8,11 @@ import numpy as np
 from river import base
 
 from mailsorter.learning import explanation, habits, reorganisation
-from mailsorter.learning.evidence import Look, gather, look_at
+from mailsorter.learning.evidence import Look, gather, look_at, look_back
 from mailsorter.learning.example import STAYS, Example, Lesson
 from mailsorter.learning.folders import Folders
 from mailsorter.learning.learner import Ranking
-from mailsorter.learning.margins import MAX_COLUMNS
+from mailsorter.learning.margins import MAX_COLUMNS, cells_of
 from mailsorter.learning.memory import (
     FOLDER_COLUMNS,
     LESSONS,
@@ -95,7 +95,7 @@ class FolderRanker(base.Classifier):
         )
 
     def learn(self, features: Features, example: Example, *, adapt: bool = True) -> None:
-        """Without `adapt` the example is only remembered, in half the time."""
+        """Without `adapt` the network learns nothing from the example, which halves the time."""
         memory, identity = self._memory, identity_number(example.message.identity)
         copies = memory.find(identity)
         if self._folders.column(example.label) is None and len(self._folders) >= MAX_COLUMNS:
@@ -106,22 +106,20 @@ class FolderRanker(base.Classifier):
         elif adapt and example.lesson is not Lesson.NOT_JUNK:
             self._adapt(features, example)
         look, column = self._look(features), self._folders.add(example.label)
-        margins = np.append(look.margins, 0.0)  # A new folder has no margin yet.
         if example.lesson is Lesson.NOT_JUNK:
             column, rival = NOWHERE, column
         else:
-            rivals = np.where(look.sizes, look.margins, -np.inf)
-            rivals[memory["vote"][copies]] = rivals[column : column + 1] = -np.inf
-            rival = int(rivals.argmax())
+            rival = look.rival_of([column, *memory["vote"][copies].tolist()])
         strength, step = STRENGTH.get(example.lesson, 1.0), 0.0
-        if (loss := 1 + margins[rival] - margins[column]) > 0:
-            cells = memory.margins.places(look.vector.ids) + np.array([[column], [rival]])
+        cells = cells_of(look.places, column, rival)
+        if (loss := 1 + look.margin(rival) - look.margin(column)) > 0:
             step = memory.margins.step_size(cells, look.vector.weights, loss * min(strength, 1))
         watched = reorganisation.is_under_way(memory) and example.taught >= memory.changed_at
         former_guess = reorganisation.former_guess(memory, look.similarity) if watched else NOWHERE
         self._discard_caches()
         memory.add(
             look.vector,
+            cells,
             identity=identity,
             label=column,
             lesson=LESSONS.index(example.lesson),
@@ -225,7 +223,7 @@ class FolderRanker(base.Classifier):
             columns, evidence = self._gather(features, example.arrived)
         else:
             memory = memory.first(earlier)
-            look = look_at(self._look(features).terms, memory, len(self._folders))
+            look = look_back(self._look(features), memory)
             columns, evidence = gather(look, memory, self._folders, example.arrived)
         if labels := self._labels(columns):
             answer = labels.index(example.label) if example.label in labels else -1

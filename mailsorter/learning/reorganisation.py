@@ -7,6 +7,7 @@ import numpy as np
 
 from mailsorter.learning.example import JUNK, STAYS
 from mailsorter.learning.folders import Folders
+from mailsorter.learning.index import SLOTS
 from mailsorter.learning.memory import NOWHERE, Memory
 from mailsorter.learning.vectors import Array, Hashed
 from mailsorter.mail.features import Keys
@@ -18,6 +19,8 @@ _SAME_CHANGE, _SAME_CHANGE_WITH_MOVES = 30, 100
 _LEAST_SHARE = 0.6
 _NEIGHBOURS = 12
 _LEAST_LIKENESS = 0.15
+_NEWNESS = 1 / (1 + np.arange(SLOTS)[::-1] / 600)
+"""The newer of the old examples know best what the habit was."""
 BY_CHANCE = 0.002
 """What is likelier than this to happen anyway shows no change."""
 _PAST_GUESSES = 100
@@ -26,7 +29,7 @@ _SOURCE, _SUBJECT = Keys._fields.index("source"), Keys._fields.index("subject")
 
 
 def is_under_way(memory: Memory) -> bool:
-    return memory.count - _old(memory) < WATCHED and memory.changed_at > -np.inf
+    return memory.changed_at > -np.inf and memory.count - _old(memory) < WATCHED
 
 
 def has_moves(memory: Memory) -> bool:
@@ -43,7 +46,7 @@ def begin(memory: Memory, folders: Folders, since: float) -> str:
         memory["former_guess"][:] = NOWHERE
         for position in range(_old(memory), memory.count)[-WATCHED:]:
             ids = memory.terms(position)[0]
-            vector = memory.search(Hashed(ids, np.ones(len(ids)), ids[:0]))
+            vector = memory.search(Hashed(ids, np.ones(len(ids), np.intp), ()))
             memory["former_guess"][position] = former_guess(memory, memory.similarities(vector))
     moves = [
         f"{folders.labels[old]} now count for {folders.labels[new]}"
@@ -57,12 +60,12 @@ def former_guess(memory: Memory, similarity: Array) -> int:
     similarity = similarity[: _old(memory)]
     if not len(similarity):
         return NOWHERE
-    # The newer of the old examples know best what the habit was.
-    weighted = similarity / (1 + np.arange(len(similarity))[::-1] / 600)
-    near = weighted.argpartition(-min(_NEIGHBOURS, len(similarity)))[-_NEIGHBOURS:]
-    votes = np.bincount(memory["former_vote"][near], weighted[near] ** 3)
-    is_clear = similarity[near].max() > _LEAST_LIKENESS and votes.max() > 0.6 * votes.sum()
-    return int(votes.argmax()) if is_clear else NOWHERE
+    weighted = similarity * _NEWNESS[-len(similarity) :]
+    near = (weighted >= weighted[weighted.argmax()] / 4).nonzero()[0]  # The rest would hardly count.
+    near = near[weighted[near].argsort()[-_NEIGHBOURS:]]
+    votes = np.bincount(memory["former_vote"][near], weighted[near] ** 3).tolist()
+    is_clear = max(similarity[near].tolist()) > _LEAST_LIKENESS and max(votes) > 0.6 * sum(votes)
+    return int(votes.index(max(votes))) if is_clear else NOWHERE
 
 
 def review(memory: Memory, folders: Folders) -> dict[int, int]:
@@ -73,11 +76,12 @@ def review(memory: Memory, folders: Folders) -> dict[int, int]:
     # A wrong guess about the inbox or Junk would cost too much.
     fixed = {NOWHERE, folders.column(STAYS), folders.column(JUNK)}
     moves = {}
-    for column in sorted(set(guesses[guesses != labels].tolist()) - fixed):
+    pairs = Counter(zip(guesses.tolist(), labels.tolist(), strict=True))
+    for (column, target), count in sorted(pairs.items()):
+        if count < _LEAST_MOVES + 4 * pairs[column, column] or column in fixed or target in fixed:
+            continue
         alike = guesses == column
-        target, count = Counter(labels[alike].tolist()).most_common(1)[0]
-        stayed = int((labels[alike] == column).sum())
-        if target in fixed or count < _LEAST_MOVES + 4 * stayed or count < _LEAST_SHARE * alike.sum():
+        if count < _LEAST_SHARE * alike.sum():
             continue
         if _chance_of_strays(memory, column, target, alike) > BY_CHANCE:
             continue
@@ -86,9 +90,10 @@ def review(memory: Memory, folders: Folders) -> dict[int, int]:
         usual = sources[:old][memory["former_vote"][:old] == column][-40:]
         if len(movers) > 1 or (len(usual) and np.isin(usual, movers).mean() > 0.5):
             moves[column] = target
-    mapping = np.arange(len(folders))
-    mapping[list(moves)] = list(moves.values())
-    memory.redirect(mapping[memory["former_vote"][:old]], mapping[memory["former_rival"][:old]])
+    if moves or has_moves(memory):
+        mapping = np.arange(len(folders))
+        mapping[list(moves)] = list(moves.values())
+        memory.redirect(mapping[memory["former_vote"][:old]], mapping[memory["former_rival"][:old]])
     return moves
 
 

@@ -1,5 +1,6 @@
 """Features as numbers. Terms are hashed, so the model needs no vocabulary and holds no words."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -26,37 +27,35 @@ class Hashed:
     ids: Array
     """Sorted and distinct."""
     counts: Array
-    keys: Array
+    keys: tuple[int, ...]
     """Zero where the key is empty."""
 
 
 def term_ids(terms: Sequence[str], field: int) -> Array:
-    return _with_field(np.fromiter(_checksums(terms, 0), np.uint32, len(terms)), np.uint32(field))
+    return _with_field(np.array([crc32(_encoded(term)) for term in terms], np.uint32), np.uint32(field))
 
 
 def hashed(features: Features) -> Hashed:
-    checksums: list[int] = []
-    fields, lengths = [], []
-    for name, all_terms in features.terms.items():
-        field = _FIELD_BY_NAME.get(name, OTHER)
-        terms = all_terms[:MAX_TERMS_IN_FIELD]
-        checksums += _checksums(terms, crc32(name.encode()) if field == OTHER else 0)
-        fields.append(field)
-        lengths.append(len(terms))
-    ids = _with_field(np.array(checksums, np.uint32), np.array(fields, np.uint32).repeat(lengths))
+    checksums, fields = array("I"), bytearray()
+    for name, terms in features.terms.items():
+        if terms:
+            field = _FIELD_BY_NAME.get(name, OTHER)
+            encoded = _encoded("\0".join(terms[:MAX_TERMS_IN_FIELD])).split(b"\0")
+            seeds = [repeat(crc32(name.encode()))] if field == OTHER else []
+            checksums.extend(map(crc32, encoded, *seeds))
+            fields += bytes([field]) * len(encoded)
+    ids = _with_field(np.frombuffer(checksums, np.uint32), np.frombuffer(fields, np.uint8).astype(np.uint32))
     ids.sort()
-    is_edge = np.ones(len(ids) + 1, bool)
+    is_edge = np.empty(len(ids) + 1, bool)
+    is_edge[0] = is_edge[-1] = True
     np.not_equal(ids[1:], ids[:-1], out=is_edge[1:-1])
     edges = is_edge.nonzero()[0]
-    keys = np.array(_checksums(features.keys, 0), np.uint32)
-    return Hashed(ids[edges[:-1]], edges[1:] - edges[:-1], keys)
+    starts = edges[:-1]
+    return Hashed(ids[starts], edges[1:] - starts, tuple([crc32(_encoded(key)) for key in features.keys]))
 
 
-def _checksums(terms: Sequence[str], seed: int) -> list[int]:
-    try:
-        return list(map(crc32, map(str.encode, terms), repeat(seed)))
-    except UnicodeEncodeError:
-        return [crc32(term.encode(errors="replace"), seed) for term in terms]
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 def _with_field(checksums: Array, fields: Array | np.uint32) -> Array:

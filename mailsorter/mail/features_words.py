@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from operator import add
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul: no spaces between words, or few.
 _UNSPACED = re.compile(
@@ -24,6 +25,8 @@ class _Separators(dict[int, int | None]):
 
 
 _SEPARATORS = _Separators()
+_ASCII = "".join(map(chr, range(128))).lower().translate(_SEPARATORS).encode().ljust(256)
+"""The same for `bytes.translate`, which is quicker."""
 
 
 def words(text: str) -> list[str]:
@@ -33,10 +36,10 @@ def words(text: str) -> list[str]:
     ['größe', '10', '請求', '求書']
     """
     if text.isascii():
-        return text.lower().translate(_SEPARATORS).split()
+        return text.encode().translate(_ASCII).decode().split()
     parts = _UNSPACED.split(unicodedata.normalize("NFKC", text).lower().translate(_SEPARATORS))
     found = parts[0].split()
     for run, spaced in zip(parts[1::2], parts[2::2], strict=True):
-        found += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+        found += map(add, run, run[1:]) if len(run) > 1 else [run]
         found += spaced.split()
     return found

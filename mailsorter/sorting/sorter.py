@@ -49,7 +49,8 @@ class Sorter:
         self._extract = make_extractor(settings.extractors)
         self._learner = learner or make_learner(settings.learner)
         self._record = Record(settings.precision)
-        self._watch = DriftWatch(partial(make_detector, settings.detector, settings.learner))
+        self._make_detector = partial(make_detector, settings.detector, settings.learner)
+        self._watch = DriftWatch(self._make_detector)
         self._trust = Trust()
         self._last_features: tuple[Message, Features] | None = None
 
@@ -195,9 +196,7 @@ class Sorter:
                 raise ValueError("it was made by another version, learner or extractors")
             sorter._learner.restore(arrays)
             sorter._record = Record(settings.precision, state["record"])
-            sorter._watch = DriftWatch(
-                partial(make_detector, settings.detector, settings.learner), state["watch"]
-            )
+            sorter._watch = DriftWatch(sorter._make_detector, state["watch"])
             sorter._trust = Trust(state["trust"])
         except Exception as error:  # Damage to an archive shows as any of a dozen kinds.
             raise ValueError(f"The saved model cannot be used: {error}") from error
