@@ -1,12 +1,13 @@
 """One connection: imapclient, with time-outs and our own errors. The only file that uses its private parts.
 
-imapclient connects, signs in, selects and changes mail. Listings, searches, fetches and IDLE go through
+imapclient connects, signs in, and selects and changes mail. Listing, reading and IDLE go through
 `ask` and `idle`, since it has no LIST-STATUS, cannot pipeline, and misses both early mail and EOF in IDLE.
 """
 
 import contextlib
 import imaplib
 import io
+import itertools
 import re
 import socket
 import ssl
@@ -31,9 +32,13 @@ REPLY_BYTES = 512 * 1024 * 1024
 
 _LITERAL_SIZE = re.compile(rb"~?\{(\d{1,12})\}\r?\n")
 _CHANGE = re.compile(rb"\d+ (EXISTS|EXPUNGE|FETCH)\b")
+_READ = re.compile(rb"(\d+ FETCH|E?SEARCH)\b")
 _ALERT = re.compile(rb"(\S+) (OK|NO|BAD|PREAUTH) \[ALERT\](.*)", re.S)
 _PART_OF_REV2 = b"ENABLE IDLE LIST-EXTENDED LIST-STATUS MOVE NAMESPACE UIDPLUS UNSELECT"
 """What a server that speaks only IMAP4rev2 has without naming it (RFC 9051 appendix E)."""
+
+_Endings = dict[bytes, tuple[bool, str] | None]
+"""By tag: whether the command ended in OK, and with what words. None until it has ended."""
 
 imaplib.AllowedVersions = (*imaplib.AllowedVersions, "IMAP4REV2")  # type: ignore[attr-defined]
 
@@ -155,7 +160,7 @@ class Connection:
         self._reader = io.BufferedReader(self._incoming, 64 * 1024)
         self._imaplib.readline, self._imaplib.read = self._read_line, self._read
         self._last_line = b""
-        self._tags = 0
+        self._numbers = itertools.count(1)
         self._alerts: set[str] = set()
         self._encrypted = account.security != "none"
         self._open = True
@@ -205,21 +210,31 @@ class Connection:
 
     def ask(self, *commands: bytes, into: list[Line] | None = None) -> list[Reply]:
         """Sends the commands in one round trip. `into` gets the lines that came before a failure, too."""
-        tags = [self._tag() for _ in commands]
-        self._socket.sendall(b"".join(b"%s %s\r\n" % pair for pair in zip(tags, commands, strict=True)))
         lines = [] if into is None else into
-        endings: dict[bytes, tuple[bool, str]] = {}
-        while len(endings) < len(tags):
-            text = self._read_line()
-            if text.startswith(b"* "):
-                lines.append(self._whole(text))
-            elif text.strip():
-                tag, outcome, *words = text.split(None, 2)
-                if tag not in tags:
-                    raise ValueError("an unknown tag")
-                endings[tag] = outcome == b"OK", printable(b"".join(words))
+        endings = self._send(*commands)
         # Pipelined commands may be answered in any order, so all share the untagged lines.
-        return [Reply(lines, *endings[tag]) for tag in tags]
+        return [self._answer(tag, endings, lines) for tag in endings]
+
+    def ask_after(
+        self, opening: bytes, accept: Callable[[Reply], bool], command: bytes, into: list[Line]
+    ) -> Reply | None:
+        """Opens a folder and reads from it in one round trip. None if `accept` says not to go on.
+
+        The server must keep that order (RFC 9051 section 5.5). If it seems not to, it is asked again.
+        """
+        endings = self._send(opening, command)
+        first, second = endings
+        opened = self._answer(first, endings, [])
+        in_order = not endings[second] and not any(_READ.match(line.text) for line in opened.lines)
+        try:
+            accepted = accept(opened)
+        except Refused:
+            self._answer(second, endings, [])
+            raise
+        if accepted and in_order:
+            return self._answer(second, endings, into)
+        self._answer(second, endings, [])
+        return self.ask(command, into=into)[0] if accepted else None
 
     def reported(self, kind: str) -> list[bytes]:
         """The responses or response codes of this kind that the client's last command got."""
@@ -227,8 +242,7 @@ class Connection:
 
     def idle(self, seconds: float, began: Callable[[], None], changed: Callable[[], None]) -> None:
         """One IDLE (RFC 2177), ended after so many seconds."""
-        tag = self._tag()
-        self._socket.sendall(tag + b" IDLE\r\n")
+        [tag] = self._send(b"IDLE")
         until: float | None = None
         ended_by_us = False
         while True:
@@ -256,8 +270,7 @@ class Connection:
             with contextlib.suppress(OSError, ImapError):
                 self._socket.settimeout(0.5)
                 self._allow(0.5)
-                tag = self._tag()
-                self._socket.sendall(tag + b" LOGOUT\r\n")
+                [tag] = self._send(b"LOGOUT")
                 while not self._read_raw_line().startswith(tag + b" "):
                     pass
         self.shut()
@@ -272,9 +285,22 @@ class Connection:
         with contextlib.suppress(OSError):
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
-    def _tag(self) -> bytes:
-        self._tags += 1
-        return b"m%d" % self._tags
+    def _send(self, *commands: bytes) -> _Endings:
+        tags = [b"m%d" % next(self._numbers) for _ in commands]
+        self._socket.sendall(b"".join(b"%s %s\r\n" % pair for pair in zip(tags, commands, strict=True)))
+        return dict.fromkeys(tags)
+
+    def _answer(self, tag: bytes, endings: _Endings, lines: list[Line]) -> Reply:
+        while not (ending := endings[tag]):
+            text = self._read_line()
+            if text.startswith(b"* "):
+                lines.append(self._whole(text))
+            elif text.strip():
+                ended, outcome, *words = text.split(None, 2)
+                if ended not in endings:
+                    raise ValueError("an unknown tag")
+                endings[ended] = outcome == b"OK", printable(b"".join(words))
+        return Reply(lines, *ending)
 
     def _allow(self, seconds: float) -> None:
         self._incoming.deadline = time.monotonic() + seconds

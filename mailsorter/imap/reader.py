@@ -1,6 +1,6 @@
 """The half of a session that only reads, with EXAMINE and PEEK.
 
-Each method selects its folder anew, so it sees the current state and checks UIDVALIDITY before a UID is used.
+Each method opens its folder anew, so it sees the current state and checks UIDVALIDITY before a UID is used.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from typing import Any, Self
 from mailsorter.batches import batched
 from mailsorter.config.schema import AccountConfig
 from mailsorter.imap.budget import Budget
-from mailsorter.imap.connection import Connection, Goodbye
+from mailsorter.imap.connection import Connection, Goodbye, Reply, quoted
 from mailsorter.imap.lister import Lister
 from mailsorter.imap.listing import INBOX, Provider
 from mailsorter.imap.replies import (
@@ -25,6 +25,7 @@ from mailsorter.imap.replies import (
     messages_in,
     refusal,
     section,
+    size_and_validity,
     timestamp,
 )
 from mailsorter.imap.signin import signed_in
@@ -87,6 +88,14 @@ class Reader:
         """Ascending, from `start` on."""
         return self._search(folder, start, b"")
 
+    def listed_uids(self, folder: Folder) -> list[int]:
+        """Ascending, without mail that has come since the listing. Some may have gone since."""
+        assert folder.status
+        end = folder.status.uidnext
+        if 0 < folder.status.messages == end - 1:  # there is no room for a gap
+            return list(range(1, end))
+        return [uid for uid in self.uids(folder) if uid < end]
+
     def archived_uids(self, folder: Folder) -> list[int]:
         """In Gmail's All Mail, only received mail that has no label. Elsewhere all."""
         return self._search(
@@ -95,7 +104,6 @@ class Reader:
 
     def flags(self, folder: Folder, uids: Iterable[int]) -> dict[int, frozenset[str]]:
         """UIDs that are gone are absent."""
-        self._select(folder)
         found: dict[int, frozenset[str]] = {}
         for chunk in batched(sorted(set(uids)), UIDS_AT_ONCE):
             flags = self._fetch_flags(folder, _uid_set(chunk))
@@ -104,17 +112,18 @@ class Reader:
 
     def flags_since(self, folder: Folder, modseq: int) -> dict[int, frozenset[str]]:
         """The flags of at least all messages that changed after this mod-sequence."""
-        state = self._select(folder)
-        if state.get(b"EXISTS") == 0:
-            return {}
-        # After NOMODSEQ, CHANGEDSINCE is an error (RFC 7162 section 3.1.2.2).
-        knows = self.has_condstore and b"NOMODSEQ" not in state and modseq > 0
-        return self._fetch_flags(folder, b"1:*", b" (CHANGEDSINCE %d)" % modseq if knows else b"")
+        if self.has_condstore and modseq > 0:
+            try:
+                return self._fetch_flags(folder, b"1:*", b" (CHANGEDSINCE %d)" % modseq)
+            except FolderChanged:
+                raise
+            except Refused:
+                pass  # as in a folder that opens with NOMODSEQ (RFC 7162 section 3.1.2.2)
+        return self._fetch_flags(folder, b"1:*")
 
     def fetch(self, folder: Folder, uids: Iterable[int]) -> list[Fetched]:
         """Ascending. UIDs that are gone are absent, and `raw` is empty where the server cannot read it."""
         asked = sorted(set(uids))
-        self._select(folder)
         fetched: dict[int, Fetched] = {}
         for chunk in batched(asked, UIDS_AT_ONCE):
             with self._spending(len(asked), len(chunk) * (HEADER_BYTES + BODY_BYTES)):
@@ -123,7 +132,6 @@ class Reader:
 
     def fetch_start(self, folder: Folder, uid: int, limit: int) -> bytes | None:
         """The first bytes of one message, for showing it. None if it is gone."""
-        self._select(folder)
         with self._spending(1, limit):
             found = self._fetch_items(folder, b"%d" % uid, b"(UID BODY.PEEK[]<0.%d>)" % limit)
         start = section(found.get(uid, {}), b"")
@@ -146,41 +154,53 @@ class Reader:
         if self._aborted:
             self._connection.shut()
 
-    def _select(self, folder: Folder, *, examine: bool = True) -> dict[bytes, Any]:
-        def meaning(action: str, words: str) -> ImapError:
-            error = refusal(action, words)
-            if not isinstance(error, Refused):
-                return error
-            # Many servers give no code for a folder that is gone: the next listing will tell.
-            self._lister.resting.note_failure(folder, error)
-            return FolderChanged(str(error))
+    def _read(self, folder: Folder, command: bytes, into: list[Line] | None = None) -> Reply:
+        """Opens the folder and sends a command that changes nothing. For use inside `doing`."""
+
+        def holds_mail(opened: Reply) -> bool:
+            if not opened.ok:
+                raise self._failure_to_open(folder, opened.words)
+            size, validity = size_and_validity(opened.lines)
+            self._check_validity(folder, validity)
+            return size != 0
 
         self._selected = True
-        with self._connection.doing(f"open {folder.path}", meaning) as client:
-            state: dict[bytes, Any] = client.select_folder(self._spelling(folder), examine)
-            # An earlier EXISTS may be late news of the folder that was open before (RFC 9051 section 5.3).
-            if sizes := self._connection.reported("EXISTS"):
-                state[b"EXISTS"] = int(sizes[-1])
-        if folder.status and state.get(b"UIDVALIDITY") != folder.status.uidvalidity:
+        opening, lines = b"EXAMINE " + quoted(self._spelling(folder)), [] if into is None else into
+        # Some servers take `*` in an empty folder for an error.
+        if folder.status and folder.status.messages and self._provider is not Provider.EXCHANGE:
+            reply = self._connection.ask_after(opening, holds_mail, command, lines)
+        elif holds_mail(*self._connection.ask(opening)):
+            [reply] = self._connection.ask(command, into=lines)
+        else:
+            reply = None
+        return reply or Reply([], True, "")
+
+    def _failure_to_open(self, folder: Folder, words: str) -> ImapError:
+        error = refusal(f"open {folder.path}", words)
+        if not isinstance(error, Refused):
+            return error
+        # Many servers give no code for a folder that is gone: the next listing will tell.
+        self._lister.resting.note_failure(folder, error)
+        return FolderChanged(str(error))
+
+    def _check_validity(self, folder: Folder, validity: int | None) -> None:
+        if folder.status and validity != folder.status.uidvalidity:
             # Some folders are renumbered each time that they are opened (RFC 4315 section 3, UIDNOTSTICKY).
             error = FolderChanged(f"the server has renumbered {folder.path}")
             self._lister.resting.note_failure(folder, error)
             raise error
-        return state
 
     def _spelling(self, folder: Folder) -> bytes:
         return self._lister.layout.spelling(folder.name)
 
     def _search(self, folder: Folder, start: int, criteria: bytes) -> list[int]:
-        if self._select(folder).get(b"EXISTS") == 0:
-            return []
         action, start = f"search {folder.path}", max(start, 1)
         found: set[int] = set()
         end: int | None = None
         with self._connection.doing(action):
             while end is None or end >= start:
                 last = b"*" if end is None else b"%d" % end
-                [reply] = self._connection.ask(b"UID SEARCH UID %d:%s%s" % (start, last, criteria))
+                reply = self._read(folder, b"UID SEARCH UID %d:%s%s" % (start, last, criteria))
                 found |= found_uids(reply.checked(action))
                 stopped = _SEARCH_STOPPED_AT.match(reply.words)  # RFC 9738
                 if stopped and end is not None and int(stopped[1]) > end:
@@ -196,7 +216,6 @@ class Reader:
         return {uid: flags_of(items) for uid, items in found.items() if b"FLAGS" in items}
 
     def _fingerprints(self, folder: Folder, uids: Sequence[int]) -> dict[int, tuple[bytes, float]]:
-        self._select(folder)
         found = self._fetch_items(folder, _uid_set(sorted(set(uids))), b"(UID RFC822.SIZE INTERNALDATE)")
         return {
             uid: (items[b"RFC822.SIZE"], timestamp(items.get(b"INTERNALDATE")))
@@ -207,7 +226,7 @@ class Reader:
     def _fetch_items(self, folder: Folder, uid_set: bytes, items: bytes) -> dict[int, dict[bytes, Any]]:
         action = f"read mail in {folder.path}"
         with self._connection.doing(action):
-            [reply] = self._connection.ask(b"UID FETCH %s %s" % (uid_set, items))
+            reply = self._read(folder, b"UID FETCH %s %s" % (uid_set, items))
             return messages_in(
                 reply.lines if code_of(reply.words) == "EXPUNGEISSUED" else reply.checked(action)
             )
@@ -251,25 +270,21 @@ class Reader:
             with self._connection.doing(action):
                 ended_well = False
                 try:
-                    [reply] = self._connection.ask(b"UID FETCH %s (%s)" % (_uid_set(uids), items), into=lines)
+                    reply = self._read(folder, b"UID FETCH %s (%s)" % (_uid_set(uids), items), into=lines)
                     ended_well = reply.ok
                 finally:
                     whole = keep(cut_short=not ended_well)
-                if code_of(reply.words) != "EXPUNGEISSUED":
-                    reply.checked(action)
+                if reply.ok or code_of(reply.words) == "EXPUNGEISSUED":
+                    return whole
+                error = refusal(action, reply.words)
+                if not (content and isinstance(error, Refused)):
+                    raise error
         except Goodbye as goodbye:
             # Dovecot hangs up on a message that it cannot read.
             if not content or not _UNREADABLE.search(str(goodbye)):
                 raise
             self._connect()
-            whole = False
-        except Refused:
-            if not content:
-                raise
-            whole = False
-        if not whole:
-            self._select(folder)  # a message that has just left is then known to be gone
-        return whole
+        return False
 
     @contextlib.contextmanager
     def _spending(self, messages: int, at_most: int) -> Iterator[None]:

@@ -30,6 +30,8 @@ _THROTTLING = re.compile(
     r"\[THROTTLED\]|is throttled|rate limit|bandwidth limit|too many (simultaneous|connections|requests)",
     re.I,
 )
+_EXISTS = re.compile(rb"(\d+) EXISTS")
+_UIDVALIDITY = re.compile(rb"OK \[UIDVALIDITY (\d+)")
 _UID_SET = rb"(\d+(?:[:,]\d+)*)"
 _COPYUID = re.compile(rb"(\d+) %s %s" % (_UID_SET, _UID_SET))
 _CONTRARY = {"$junk", "$notjunk"}
@@ -111,6 +113,17 @@ def messages_in(lines: Sequence[Line]) -> dict[int, dict[bytes, Any]]:
         if b"UID" in items:
             messages.setdefault(int(items[b"UID"]), {}).update(items)
     return messages
+
+
+def size_and_validity(lines: Sequence[Line]) -> tuple[int | None, int | None]:
+    """Of the folder just opened. The last word counts: earlier ones may be late news of the one before."""
+    size = validity = None
+    for line in lines:
+        if found := _EXISTS.match(line.text):
+            size = int(found[1])
+        elif found := _UIDVALIDITY.match(line.text):
+            validity = int(found[1])
+    return size, validity
 
 
 def found_uids(lines: Sequence[Line]) -> set[int]:

@@ -97,7 +97,6 @@ class Session(Reader):
 
     def append(self, folder: Folder, raw: bytes) -> None:
         self._must_be_writable()
-        self._select(folder)
         with self._connection.doing(f"add mail to {folder.path}") as client:
             client.append(self._spelling(folder), raw)
 
@@ -107,7 +106,13 @@ class Session(Reader):
 
     def _select_to_change(self, folder: Folder) -> dict[bytes, Any]:
         self._must_be_writable()
-        return self._select(folder, examine=False)
+        self._selected = True
+        with self._connection.doing(
+            f"open {folder.path}", lambda _, words: self._failure_to_open(folder, words)
+        ) as client:
+            state: dict[bytes, Any] = client.select_folder(self._spelling(folder))
+        self._check_validity(folder, state.get(b"UIDVALIDITY"))
+        return state
 
     def _select_to_delete(self, folder: Folder) -> None:
         if not self._keeps(self._select_to_change(folder), DELETED):

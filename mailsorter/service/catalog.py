@@ -58,6 +58,10 @@ def refresh(db: Database, session: Session, account: AccountConfig) -> Catalog:
         known, sampled = folders.load(tx), facts.load(tx).sampled
     rows = [row for row in known.values() if not row.gone]
     former, vanished = renames.match(db, session, listing, rows)
+    uncounted = [f for f in listing if not (f.status or f.name in former or f.role is Role.IGNORED)]
+    if vanished and uncounted:
+        # It may be a rename, which cannot be told until the new name has a status (RFC 5819 section 2).
+        listing, vanished = [folder for folder in listing if folder not in uncounted], []
     pairs = [
         (folder, before := former.get(folder.name), _updated(before, folder, sampled)) for folder in listing
     ]

@@ -8,6 +8,7 @@ is flagged \\Deleted only straight after another live copy has been seen on the 
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 import structlog
 
@@ -332,12 +333,12 @@ def _unreadable(folder: KnownFolder) -> Refused:
     return Refused(f"cannot tell how a move stands, since {folder.path} cannot be read")
 
 
-def _is_live(flags: frozenset[str] | None) -> bool:
+def _is_live(flags: frozenset[str] | None) -> TypeGuard[frozenset[str]]:
     return flags is not None and DELETED not in flags
 
 
 def _may_go(move: Move, flags: frozenset[str] | None) -> bool:
-    if flags is None or DELETED in flags:
+    if not _is_live(flags):
         return False
     return move.kind not in FILINGS or not (FLAGGED in flags or ledger.is_junk_marked(flags))
 

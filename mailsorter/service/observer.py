@@ -44,7 +44,7 @@ class Observer:
         for done, folder in enumerate(pending):
             self._progress("Reading folders", done, len(pending))
             listed, status = self._catalog.listed[folder.id], self._status(folder)
-            search = self._session.archived_uids if folder.role is Role.ARCHIVE else self._session.uids
+            search = self._session.archived_uids if folder.role is Role.ARCHIVE else self._session.listed_uids
             wanted = _sample_size(folder, following)
             uids = [uid for uid in search(listed) if uid < status.uidnext] if wanted else []
             sample, older = uids[-wanted:], uids[:-wanted]

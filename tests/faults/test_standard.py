@@ -135,3 +135,15 @@ def test_uids_that_a_failed_copy_used_up_are_not_taken_for_a_copy(bench):
     bench.poll()
     bench.assert_only_copy(stored, "Garden")
     bench.assert_at_rest()
+
+
+@moving
+def test_a_rename_is_followed_though_the_status_comes_late(bench):
+    stored = bench.arrive("Bank")
+    bench.poll()
+    bench.user.rename("Bank", "Money")
+    without_status(bench, b"Money")
+    bench.poll()
+    bench.proxy.heal()
+    bench.poll()
+    assert (bench.labels(stored.raw), bench.tracked(stored.raw).standing.filed_to) == ({}, "Money")

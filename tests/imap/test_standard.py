@@ -6,7 +6,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from mailsorter.imap import connection
-from mailsorter.imap.types import Disconnected, Refused, SignInRefused, Throttled
+from mailsorter.imap.types import Disconnected, FolderChanged, Refused, SignInRefused, Throttled
 from mailsorter.sorting.folders import Role
 from tests.support.dovecot import BARE
 from tests.support.folders import listed
@@ -246,3 +246,39 @@ def test_a_literal_during_idle_is_not_read_as_a_response(proxy, connect):
 
     with pytest.raises(Disconnected, match="it rang"):
         connect(proxy.mailbox).watch_inbox(ring, 5)
+
+
+def test_opening_and_reading_take_one_round_trip(proxy, connect):
+    uids = [proxy.mailbox.user.deliver(mail()) for _ in range(2)]
+    session = connect(proxy.mailbox)
+    inbox = listed(session)["INBOX"]
+    proxy.round_trips = 0
+    assert [found.uid for found in session.fetch(inbox, session.listed_uids(inbox))] == uids
+    assert proxy.round_trips == 1
+    proxy.mailbox.user.delete("INBOX", uids[0])
+    assert session.listed_uids(listed(session)["INBOX"]) == uids[1:]
+
+
+@pytest.mark.parametrize("early", [slice(None), slice(-1)])
+def test_an_answer_that_overtakes_the_opening_of_its_folder_is_not_believed(proxy, connect, early):
+    uid = proxy.mailbox.user.deliver(mail())
+    session = connect(proxy.mailbox)
+    inbox = listed(session)["INBOX"]
+
+    def from_another_folder(exchange):
+        tag = exchange.link.client.line().split()[0]
+        answer = [b"* SEARCH 77\r\n", tag + b" OK Done\r\n"]
+        exchange.answer[:] = [*answer[early], *exchange.answer, *answer[len(answer[early]) :]]
+
+    proxy.on("EXAMINE", after=from_another_folder)
+    assert session.uids(inbox) == [uid]
+
+
+def test_what_was_read_from_a_renumbered_folder_is_thrown_away(proxy, connect):
+    uid = proxy.mailbox.user.deliver(mail())
+    session = connect(proxy.mailbox)
+    inbox = listed(session)["INBOX"]
+    proxy.on("EXAMINE", after=rewriting(rb"UIDVALIDITY \d+", b"UIDVALIDITY 7"))
+    with pytest.raises(FolderChanged):
+        session.fetch(inbox, [uid])
+    assert session.uids(inbox) == [uid]
