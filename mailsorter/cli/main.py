@@ -4,46 +4,64 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from mailsorter.cli import output
-from mailsorter.cli.backup import backup, restore
-from mailsorter.cli.demo import demo
-from mailsorter.cli.doctor import doctor
-from mailsorter.cli.evaluate import evaluate
-from mailsorter.cli.explain import explain
-from mailsorter.cli.export import export
-from mailsorter.cli.forget import forget, reset, retrain
-from mailsorter.cli.history import history
-from mailsorter.cli.init import init
-from mailsorter.cli.login import login
-from mailsorter.cli.pause import pause, resume
-from mailsorter.cli.rules import rules
-from mailsorter.cli.run import run
-from mailsorter.cli.service import service
-from mailsorter.cli.status import status
-from mailsorter.cli.sweep import sweep
-from mailsorter.cli.undo import undo
-from mailsorter.cli.web import add_on, web
 from mailsorter.errors import UserError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Set up": [init, login, service, doctor, demo],
-    "Sort": [run, status, history],
-    "Steer": [web, add_on, explain, undo, sweep, pause, resume],
-    "Look after": [forget, retrain, reset, backup, restore],
-    "Study": [evaluate, export],
+_PANELS = {
+    "Set up": ["init", "login", "service", "doctor", "demo"],
+    "Sort": ["run", "status", "history"],
+    "Steer": ["web", "add-on", "explain", "undo", "sweep", "pause", "resume", "rules"],
+    "Look after": ["forget", "retrain", "reset", "backup", "restore"],
+    "Study": ["evaluate", "export"],
 }
-for _panel, _commands in _COMMANDS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.add_typer(rules, name="rules", rich_help_panel="Steer")
+_MODULES = {"add-on": "web", "resume": "pause", "retrain": "forget", "reset": "forget", "restore": "backup"}
+"""The other commands each have a module of their own name."""
+COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names}
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _plain_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _plain_flags(super().get_params(ctx))
+
+
+def _plain_flags(parameters: list[Any]) -> list[Any]:
+    """typer's help would say `--json <bool>`, as though a flag took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+def make_app(names: Collection[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        cls=_Group,
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    for name in names:
+        command = getattr(import_module(f"mailsorter.cli.{_MODULES.get(name, name)}"), name.replace("-", "_"))
+        if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.cls = _Command
+            app.add_typer(command, name=name, cls=_Group, rich_help_panel=COMMANDS[name])
+        else:
+            app.command(cls=_Command, rich_help_panel=COMMANDS[name])(command)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -54,7 +72,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     ctx: typer.Context,
     config: Annotated[
@@ -84,8 +101,10 @@ def _options(
 
 def main() -> None:
     sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115 (None where it was closed)
+    # Loading only what the command line names saves a tenth of the start-up.
+    named = [name for name in COMMANDS if name in sys.argv and "--help" not in sys.argv]
     try:
-        app(prog_name="mailsorter")
+        make_app(named or COMMANDS)(prog_name="mailsorter")
     except UserError as error:
         output.complain(f"mailsorter: {error}")
         sys.exit(1)

@@ -4,15 +4,15 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
-from mailsorter.cli.main import app
+from mailsorter.cli.main import COMMANDS
 
 
 def test_each_has_help_with_an_example(new_desk):
-    for command in {*typer.main.get_command(app).commands, "rules import"}:
+    for command in {*COMMANDS, "rules import"}:
         shown = " ".join(new_desk.run(*command.split(), "--help").stdout.split())
         assert f"Example: mailsorter {command}" in shown
+        assert "<bool>" not in shown
 
 
 def test_wrong_usage_is_exit_code_2(new_desk):

@@ -9,7 +9,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from mailsorter.cli.main import app
+from mailsorter.cli.main import make_app
 from mailsorter.errors import UserError
 from tests.support.daemon import about, fill
 from tests.support.user import DELETED, SEEN
@@ -18,7 +18,7 @@ HOME = {"Inbox": "Choir", "Money/Bank": "Bank", "Spam": "Travel"}
 
 
 def evaluate(*arguments):
-    return CliRunner().invoke(app, ["evaluate", *map(str, arguments)], catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), ["evaluate", *map(str, arguments)], catch_exceptions=False).stdout
 
 
 def lines(path):
