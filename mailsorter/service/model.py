@@ -7,7 +7,7 @@ snapshot and the log after it always give the same sorter, whichever process wro
 import ctypes
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ MOST_EXAMPLES = 10_000
 MOST_SENT = 1000
 SNAPSHOT_EVERY = 500
 STEPS_AT_ONCE = 500
+MAILS_AT_ONCE = 200
 
 _retraining = threading.Lock()
 """Accounts take turns: side by side they would share one core and all finish last, with more memory."""
@@ -150,25 +151,28 @@ class Model:
     def _replay(
         self, sorter: "Sorter", examples: list[StoredExample], sent: dict[int, float]
     ) -> Iterator[None]:
-        timeline: list[tuple[tuple[float, str], int, StoredExample | None]] = [
-            *((_place_in_time(example), example.message_id, example) for example in examples),
-            *(((at, ""), id_, None) for id_, at in sent.items()),
-        ]
-        timeline.sort(key=lambda entry: entry[0])
-        done = 0
-        for chunk in batched(timeline, 200):
-            with self._db.read() as tx:
-                mail = contents.load(tx, {id_ for _, id_, _ in chunk})
-            for _, id_, example in chunk:
+        def mail_of(some: Sequence[StoredExample]) -> Iterable[Message]:
+            return self._mail(example.message_id for example in some).values()
+
+        for ids in batched(sorted(sent, key=sent.__getitem__), MAILS_AT_ONCE):
+            mail = self._mail(ids)
+            for id_ in ids:
                 with _survived(id_):
-                    if example is None:
-                        sorter.note_sent(mail[id_])
-                        continue
-                    teach = sorter.learn if example.deleted_unfiled else sorter.replay
+                    sorter.note_sent(mail[id_])
+        plan = sorter.plan(sorted(examples, key=_place_in_time), mail_of, _was_kept)
+        done = 0
+        for chunk in batched(plan, MAILS_AT_ONCE):
+            mail = self._mail(example.message_id for example, _ in chunk)
+            for example, teach in chunk:
+                with _survived(id_ := example.message_id):
                     teach(Example(mail[id_], example.label, example.lesson, example.arrived, example.taught))
             done += len(chunk)
-            self._progress("Learning", done, len(timeline))
+            self._progress("Learning", done, len(plan))
             yield
+
+    def _mail(self, ids: Iterable[int]) -> dict[int, Message]:
+        with self._db.read() as tx:
+            return contents.load(tx, set(ids))
 
     def _save(self, sorter: "Sorter", position: int, instead_of: int | None, **learned: int) -> bool:
         """False if another process has saved first: the log that this sorter needs may be gone."""
@@ -224,6 +228,10 @@ def _apply(sorter: "Sorter", step: Step, mail: dict[int, Message]) -> str | None
         case "record":
             return sorter.record(Outcome(message.identity, **given))
     return None
+
+
+def _was_kept(example: StoredExample) -> bool:
+    return not example.deleted_unfiled
 
 
 def _place_in_time(example: StoredExample) -> tuple[float, str]:
