@@ -18,6 +18,7 @@ from mailsorter.errors import UserError
 from mailsorter.service.daemon import Daemon
 from mailsorter.service.status import account_status
 from mailsorter.service.worker import Worker
+from mailsorter.store import facts
 from mailsorter.store.database import StoreError
 
 _GAUGES = {
@@ -58,9 +59,11 @@ class _Accounts(Collector):
             }
             with suppress(StoreError):  # one bad database must not hide the other accounts
                 status = account_status(worker.account.db)
+                with worker.account.db.read() as tx:
+                    held = facts.load(tx)  # `state` names only the first of several things that hold
                 values |= {
-                    "paused": status.state == "paused",
-                    "braked": status.state == "stopped by the brake",
+                    "paused": held.paused,
+                    "braked": bool(held.brake),
                     "careful": status.careful,
                     "examples": status.examples,
                     "waiting_messages": status.waiting,

@@ -150,11 +150,13 @@ def test_metrics_and_health(dovecot_rig, manager):
             lambda: json.loads(get(port, "/health")[1])["accounts"] == {"home": "ok", "down": "failing"}
         )
         assert (get(port, "/health")[0], container_health()) == (503, 1)
+        rig.command("pause", "--account", "down", check=True)
         text = get(port, "/metrics")[1]
     samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
     values = {(sample.name, sample.labels.get("account")): sample.value for sample in samples}
     assert (values["mailsorter_up", "home"], values["mailsorter_up", "down"]) == (1, 0)
     assert (values["mailsorter_filed_total", "home"], values["mailsorter_examples", "home"]) == (1, 24)
+    assert (values["mailsorter_paused", "home"], values["mailsorter_paused", "down"]) == (0, 1)
     assert "Garden" not in text
 
 
