@@ -250,11 +250,12 @@ class Account:
                 messages.reconsider_waiting(tx)
 
     def _set(self, **values: object) -> None:
+        """Most polls change nothing here, and need not wait for the write lock."""
         with self.db.read() as tx:
-            account = facts.load(tx)
-        if any(getattr(account, name) != value for name, value in values.items()):
+            changed = facts.differing(tx, values)
+        if changed:
             with self.db.write() as tx:
-                facts.update(tx, **values)
+                facts.update(tx, **changed)
 
     def _review(self) -> None:
         """What time alone changes: filings confirmed, mail left for a week, outcomes, erasure."""

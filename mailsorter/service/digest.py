@@ -21,7 +21,7 @@ from mailsorter.service.mover import Mover
 from mailsorter.sorting.events import Standing
 from mailsorter.sorting.timing import DAY
 from mailsorter.store import contents, control, facts, messages, reports
-from mailsorter.store.journal import Fate, Kind, State
+from mailsorter.store.journal import UNASKED
 from mailsorter.store.messages import Tracked
 from mailsorter.store.reports import HistoryEntry
 
@@ -97,8 +97,7 @@ def _one_line(text: str) -> str:
 
 
 def _is_news(entry: HistoryEntry) -> bool:
-    unasked = entry.kind in (Kind.LEARNED, Kind.RULE) and entry.state == State.DONE
-    return unasked and entry.fate in (None, Fate.CONFIRMED)
+    return entry.kind in UNASKED and entry.stands
 
 
 def _latest(daily: time_of_day, now: float) -> float:

@@ -53,9 +53,14 @@ def load(tx: Transaction) -> Facts:
 
 def update(tx: Transaction, **values: Any) -> None:
     """Writes only what differs, so that a quiet poll leaves the disk alone."""
-    current = asdict(load(tx))
-    if rows := [{"name": name, "value": value} for name, value in values.items() if current[name] != value]:
+    if changed := differing(tx, values):
+        rows = [{"name": name, "value": value} for name, value in changed.items()]
         tx.execute(insert(tables.facts).prefix_with("OR REPLACE"), rows)
+
+
+def differing(tx: Transaction, values: dict[str, Any]) -> dict[str, Any]:
+    current = load(tx)
+    return {name: value for name, value in values.items() if getattr(current, name) != value}
 
 
 def add_event(tx: Transaction, event: Event, log_position: int | None = None) -> bool:

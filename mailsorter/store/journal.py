@@ -17,7 +17,8 @@ class Kind(StrEnum):
     USER = "user"  # made at the user's click, and so a lesson
 
 
-FILINGS = (Kind.LEARNED, Kind.RULE, Kind.SWEEP)
+UNASKED = (Kind.LEARNED, Kind.RULE)
+FILINGS = (*UNASKED, Kind.SWEEP)
 
 
 class State(StrEnum):
@@ -107,7 +108,7 @@ def corrected_among_latest(tx: Transaction, count: int, since: float) -> int:
     latest = (
         select(moves.c.fate)
         .where(moves.c.at > since, moves.c.state == State.DONE)
-        .where(moves.c.kind.in_((Kind.LEARNED, Kind.RULE)))
+        .where(moves.c.kind.in_(UNASKED))
         .order_by(moves.c.at.desc(), moves.c.id.desc())
         .limit(count)
     )
@@ -117,7 +118,7 @@ def corrected_among_latest(tx: Transaction, count: int, since: float) -> int:
 def arrivals_filed_to(tx: Transaction, folder_id: int, since: float) -> list[float]:
     """When the new mail arrived that went to a folder since some time."""
     query = select(messages.c.arrived).join_from(moves, messages, moves.c.message_id == messages.c.id)
-    ours = moves.c.kind.in_((Kind.LEARNED, Kind.RULE))
+    ours = moves.c.kind.in_(UNASKED)
     return list(tx.scalars(query.where(moves.c.at > since, moves.c.target_id == folder_id, ours)))
 
 

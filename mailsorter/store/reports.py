@@ -28,6 +28,11 @@ class HistoryEntry:
     fate: str | None
     corrected_to: str | None
 
+    @property
+    def stands(self) -> bool:
+        """The move was made, and has been neither corrected nor undone."""
+        return self.state == State.DONE and self.fate in (None, Fate.CONFIRMED)
+
 
 @dataclass(frozen=True, slots=True)
 class HistoryFilter:

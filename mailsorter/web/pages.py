@@ -13,6 +13,7 @@ from mailsorter.service.status import AccountStatus, account_status
 from mailsorter.sorting.folders import Role
 from mailsorter.store import facts, reports, trends
 from mailsorter.store.database import StoreError
+from mailsorter.store.journal import FILINGS
 from mailsorter.store.reports import HistoryEntry, HistoryFilter
 from mailsorter.web import asked, chart, desk, telling, text
 from mailsorter.web.views import View
@@ -160,7 +161,7 @@ def _summary(name: str) -> _Summary:
         filed_today = sum(done.filed for done in reports.filings_by_folder(tx, since).values())
         latest = reports.history(tx, HistoryFilter(), 100)
         drawn = chart.chart(tx, status, now)
-    today = [move for move in latest if move.at >= since and move.kind not in ("user", "undo")]
+    today = [move for move in latest if move.at >= since and move.kind in FILINGS]
     return _Summary(view, status, drawn, filed_today, today[:6])
 
 

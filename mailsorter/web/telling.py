@@ -6,7 +6,10 @@ default one.
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 from mailsorter.mail.english import FUNCTION_WORDS
 from mailsorter.mail.features_words import words
@@ -47,18 +50,27 @@ def telling_words(tx: Transaction, label: str) -> list[Word]:
     if not ours or not others:
         return []
     here, elsewhere = _mails_with_each_word(ours), _mails_with_each_word(others)
-    found = []
-    for word in here.keys() | elsewhere.keys():
-        count = here.get(word, 0), elsewhere.get(word, 0)
-        if (count[0] >= min(2, len(ours)) or count[1] > 1 > count[0]) and _is_worth_showing(word):
-            shares = count[0] / len(ours), count[1] / len(others)
-            # The z-score of the difference between two shares.
-            both = sum(count) / (len(ours) + len(others))
-            spread = math.sqrt(both * (1 - both) * (1 / len(ours) + 1 / len(others)))
-            if abs(shares[0] - shares[1]) > _LEAST_SCORE * spread:
-                found.append(Word(word, *shares, (shares[0] - shares[1]) / spread))
-    found.sort(key=lambda word: (-word.score, word.text))
-    return [w for w in found[:MOST_FOR] if w.score > 0] + [w for w in found[-MOST_AGAINST:] if w.score < 0]
+    least = min(2, len(ours))
+    candidates = [word for word, count in here.items() if count >= least]
+    candidates += [word for word, count in elsewhere.items() if count > 1 and word not in here]
+    score = cache(lambda inside, outside: _z_score(inside, len(ours), outside, len(others)))
+    ranked = sorted((-score(here[word], elsewhere[word]), word) for word in candidates)
+
+    def strongest(order: Iterable[tuple[float, str]], sign: int, most: int) -> list[Word]:
+        return [
+            Word(word, here[word] / len(ours), elsewhere[word] / len(others), -against)
+            for against, word in islice((pair for pair in order if _is_worth_showing(pair[1])), most)
+            if -against * sign > _LEAST_SCORE
+        ]
+
+    return strongest(ranked, 1, MOST_FOR) + strongest(reversed(ranked), -1, MOST_AGAINST)[::-1]
+
+
+def _z_score(inside: int, of_inside: int, outside: int, of_outside: int) -> float:
+    """Of the difference between two shares."""
+    both = (inside + outside) / (of_inside + of_outside)
+    spread = math.sqrt(both * (1 - both) * (1 / of_inside + 1 / of_outside))
+    return spread and (inside / of_inside - outside / of_outside) / spread
 
 
 def _mails_with_each_word(texts: list[str]) -> Counter[str]:

@@ -15,7 +15,7 @@ from mailsorter.sorting.folders import Role
 from mailsorter.store import contents, folders, listings, reports, search
 from mailsorter.store.database import Transaction
 from mailsorter.store.folders import KnownFolder
-from mailsorter.store.journal import FILINGS, Fate, State
+from mailsorter.store.journal import FILINGS
 from mailsorter.store.listings import Listed, Place
 from mailsorter.store.reports import HistoryEntry, HistoryFilter
 from mailsorter.web import desk
@@ -166,8 +166,7 @@ class View:
 
 
 def can_undo(move: HistoryEntry, mail: Mail) -> bool:
-    stands = move.kind in FILINGS and move.state == State.DONE and move.fate in (None, Fate.CONFIRMED)
-    return stands and mail.home is not None and mail.home.name == move.folder
+    return move.kind in FILINGS and move.stands and mail.home is not None and mail.home.name == move.folder
 
 
 def _place(folder: KnownFolder) -> Place:
