@@ -17,9 +17,18 @@ HOST = "127.0.0.1"
 START_SECONDS = 60
 
 # Its input is a pipe from the process that started it, so it ends with that one even after kill -9.
+# pymap holds no reference to a connection's task, which the garbage collector would therefore end.
 _PROGRAM = """
-import os, sys, threading
+import asyncio, os, threading
 from pymap.main import main
+
+def create_kept_task(*args, create=asyncio.create_task, kept=set(), **options):
+    task = create(*args, **options)
+    kept.add(task)
+    task.add_done_callback(kept.discard)
+    return task
+
+asyncio.create_task = create_kept_task
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
 main()
 """

@@ -10,12 +10,13 @@ from urllib.request import ProxyHandler, build_opener
 import pexpect
 import pytest
 
-from mailsorter.demo import sources
+from mailsorter.demo import server, sources
 from mailsorter.demo.letters import Writer
 from mailsorter.demo.owner import Owner
 from mailsorter.demo.server import embedded_server, free_port, is_listening
 from mailsorter.demo.stage import DemoFailed
 from mailsorter.demo.story import Story
+from tests.support.mailbox import Mailbox
 
 
 def test_the_story_holds_mail_goes_on_and_ctrl_c_leaves_nothing(tmp_path):
@@ -56,3 +57,19 @@ def test_all_its_mail_is_from_example_domains():
         raw = writer.letter(replace(source, attachment=""), time.time()).raw.replace(b"=\r\n", b"")
         domains = re.findall(rb"(?:@|://)([\w.-]+)", raw)
         assert domains and all(domain.endswith(b".example") for domain in domains)
+
+
+def test_the_servers_garbage_collector_drops_no_connection(monkeypatch):
+    collect_often = (
+        "import gc, signal\n"
+        "signal.signal(signal.SIGALRM, lambda *_: gc.collect())\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)\n"
+    )
+    monkeypatch.setattr(server, "_PROGRAM", collect_often + server._PROGRAM)
+    with (
+        embedded_server() as running,
+        Mailbox(running.host, running.port, running.username, running.password) as mailbox,
+    ):
+        user = mailbox.user
+        time.sleep(0.6)
+        assert user.folders() == ["INBOX"]
