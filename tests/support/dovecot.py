@@ -36,6 +36,14 @@ def wait_until(condition, seconds=30, what="the condition"):
     return value
 
 
+def require_dovecot():
+    program = programs.require("dovecot")
+    version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
+    if not version.startswith("2.3."):
+        programs.cannot_run(f"the tests can configure only Dovecot 2.3, and {program} is {version!r}")
+    return program
+
+
 def make_certificate(directory):
     """A self-signed one for 127.0.0.1, and its key."""
     certificate, key = directory / "certificate.pem", directory / "key.pem"
@@ -59,7 +67,7 @@ class Dovecot:
         self._users = itertools.count(1)
 
     def __enter__(self):
-        program = programs.require("dovecot")
+        program = require_dovecot()
         # A short path for its sockets, and one that its unprivileged processes can enter.
         self.directory = Path(tempfile.mkdtemp(prefix="dovecot-", dir=SCRATCH))
         self.directory.chmod(0o755)

@@ -11,8 +11,10 @@ def find(name):
 
 
 def require(name):
-    """The program's path. Without it the test is skipped, except in CI, where it fails."""
-    path = find(name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
+    """The program's path."""
+    return find(name) or cannot_run(f"{name} is not installed")
+
+
+def cannot_run(reason):
+    """Skips the test, except in CI, where it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
