@@ -79,6 +79,7 @@ class DriftWatch:
         self._alert_for: int = state.get("alert_for", 0)
         self._new_folder_at: float | None = state.get("new_folder_at")
         self._is_drift: bool = state.get("is_drift", False)
+        self._last_reset: str = state.get("last_reset", "")
         self.careful_for: int = state.get("careful_for", 0)
         """How many more confident guesses must be right before filing is as bold as before."""
         self._restart(state.get("errors", []))
@@ -113,13 +114,25 @@ class DriftWatch:
         return self._follow_alert(reset) if self._alert_for else None
 
     def dump(self) -> dict[str, Any]:
-        names = "latest", "surprises", "taught", "alert_for", "new_folder_at", "is_drift", "errors"
+        names = (
+            "latest",
+            "surprises",
+            "taught",
+            "alert_for",
+            "new_folder_at",
+            "is_drift",
+            "last_reset",
+            "errors",
+        )
         return {name: getattr(self, f"_{name}") for name in names} | {"careful_for": self.careful_for}
 
     def _follow_alert(self, reset: Callable[[float], str]) -> str | None:
         odds, began = self._likeliest_change()
         since = began if odds >= _WORTH_A_LOOK else self._new_folder_at
         what = "" if since is None else reset(since)
+        if what == self._last_reset:
+            what = ""  # What was found stale before is no news.
+        self._last_reset = what or self._last_reset
         self._alert_for -= 1
         if what or odds >= _BEYOND_CHANCE:
             self._is_drift, self.careful_for = True, RECOVERY

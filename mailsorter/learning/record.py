@@ -107,9 +107,9 @@ class Record:
         fileable = np.fromiter(map(STAYS.__ne__, labels), bool, len(labels))
         self.threshold = self._lowest_safe(confidence[fileable], right[fileable])
         if self._checked < _LEAST_CHECKED:
-            # Filed mail that nobody opens gives no outcome, and what the record has above the threshold is
-            # then old and little. It cannot show that sure cases pay for doubtful ones.
-            self.threshold = max(self.threshold, self.precision)
+            # Filed mail that nobody opens gives no outcome, so the record cannot show that sure cases pay for
+            # doubtful ones. Each must meet the precision, with room for mistakes that are never corrected.
+            self.threshold = max(self.threshold, 1 - 0.8 * (1 - self.precision))
         self._find_poor(labels, fileable & (confidence >= self.threshold), right)
 
     def _calibrate(self, odds: Array, right: Array) -> None:

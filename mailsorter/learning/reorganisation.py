@@ -100,15 +100,18 @@ def review(memory: Memory, folders: Folders) -> dict[int, int]:
 def _chance_of_strays(memory: Memory, column: int, target: int, alike: Array) -> float:
     """How likely so much mail like the column's was to go to the target, had nothing changed.
 
-    Folders that were always confused, or of which little is known, need more mail to show a move.
+    Folders that were always mixed up, either way, or of which little is known, need more mail to show a move.
     """
     old = _old(memory)
-    past = memory["label"][:old][memory["guess"][:old] == column][-_PAST_GUESSES:]
+    guesses, labels = memory["guess"][:old], memory["label"][:old]
+    mistaken_for_target = (guesses == target) & (labels == column)
+    past = ((guesses == column) | mistaken_for_target).nonzero()[0][-_PAST_GUESSES:]
+    mixed_up = int((mistaken_for_target[past] | (labels[past] == target)).sum())
     strayed = memory["label"][old:] == target
     # One day's mail with one subject is a single decision of the user's.
     occasions = np.stack([memory["keys"][_SUBJECT, old:], memory["taught"][old:] // _DAY], axis=1)
     strays, others = (len(set(map(tuple, occasions[alike & part].tolist()))) for part in (strayed, ~strayed))
-    in_a_row = chance_in_a_row(strays, int((past == target).sum()), len(past))
+    in_a_row = chance_in_a_row(strays, mixed_up, len(past))
     return math.comb(strays + others, strays) * in_a_row
 
 

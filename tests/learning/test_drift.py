@@ -131,6 +131,13 @@ def test_a_new_folder_that_takes_over_is_followed_after_three_mails():
     assert news == [None, None, "the old examples of Bills now count for Money"]
 
 
+def test_a_move_is_reported_once():
+    desk = settled()
+    news = [live(desk, letter(desk, "Bills", number), "Money") for number in range(3)]
+    news += [live(desk, letter(desk, "Code", number), f"Project {number}") for number in range(3)]
+    assert sum("count for Money" in sentence for sentence in news if sentence) == 1
+
+
 def test_one_conversation_that_goes_elsewhere_does_not_move_its_folder():
     desk = settled()
     desk.pace = 60
