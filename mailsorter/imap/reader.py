@@ -1,6 +1,6 @@
 """The half of a session that only reads, with EXAMINE and PEEK.
 
-Each method opens its folder anew, so it sees the current state and checks UIDVALIDITY before a UID is used.
+Each method opens its folder anew, so it sees the current state and checks UIDVALIDITY before it trusts a UID.
 """
 
 import contextlib
@@ -166,7 +166,7 @@ class Reader:
 
         self._selected = True
         opening, lines = b"EXAMINE " + quoted(self._spelling(folder)), [] if into is None else into
-        # Some servers take `*` in an empty folder for an error.
+        # Some servers take `*` in an empty folder for an error. Exchange is sent one command at a time.
         if folder.status and folder.status.messages and self._provider is not Provider.EXCHANGE:
             reply = self._connection.ask_after(opening, holds_mail, command, lines)
         elif holds_mail(*self._connection.ask(opening)):

@@ -214,6 +214,7 @@ def test_starttls_never_falls_back_to_plain_text(proxy, connect):
     proxy.always(
         "CAPABILITY", after=lambda exchange: replace_in(exchange, b"IMAP4rev1", b"IMAP4rev1 STARTTLS")
     )
+    proxy.imitation.greeting = lambda line: b"* OK Ready\r\n"  # or newer Pythons would not ask
     proxy.always("STARTTLS", before=say("NO Not today"))
     with pytest.raises(Disconnected):
         connect(proxy.mailbox, security="starttls")
