@@ -31,6 +31,8 @@ def login(ctx: typer.Context, account: AccountOption = None) -> None:
 
     config = load_config(ctx.obj)
     with_oauth = [name for name, settings in config.accounts.items() if settings.oauth]
+    if not with_oauth:
+        raise UserError("No account in the config has an `oauth` table, so none needs a login.")
     name = with_oauth[0] if account is None and len(with_oauth) == 1 else choose_account(config, account)
     settings = config.accounts[name]
     if settings.oauth is None:

@@ -63,7 +63,7 @@ def add_on(
     if file.is_dir():
         file /= "mailsorter.xpi"
     elif file.suffix.lower() != ".xpi":
-        raise UserError("Name a folder, or a file that ends in .xpi: Thunderbird installs no other.")
+        raise UserError(f"There is no folder {file}. Name one, or a file that ends in .xpi.")
     write_xpi(file)
     output.say(
         f"Wrote {output.clean(file.absolute())}\n"

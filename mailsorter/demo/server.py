@@ -60,7 +60,10 @@ def usual_or_free_port(usual: int) -> int:
 def embedded_server(port: int = 0, username: str = "demo", password: str = "demo") -> Iterator[Server]:
     """pymap on loopback without TLS, with one user whose mailbox is empty. Port 0 takes a free one."""
     if importlib.util.find_spec("pymap") is None:
-        raise UserError("the demo needs an extra. Install mailsorter again with it: pip install '.[demo]'")
+        raise UserError(
+            "the demo needs an extra. In the checkout, run `make demo`, "
+            "or install it: pipx install --force '.[demo]'"
+        )
     if port and is_listening(port):
         raise UserError(f"port {port} is in use: choose another")
     port = port or free_port()

@@ -15,6 +15,11 @@ def test_each_has_help_with_an_example(new_desk):
         assert "<bool>" not in shown
 
 
+def test_login_without_oauth_and_add_on_without_a_folder_name_the_cause(new_desk, tmp_path):
+    assert "none needs a login" in new_desk.run("login", code=1).stderr
+    assert "There is no folder" in new_desk.run("add-on", str(tmp_path / "Downloads"), code=1).stderr
+
+
 def test_wrong_usage_is_exit_code_2(new_desk):
     for arguments in (
         "history --since yesterday",
