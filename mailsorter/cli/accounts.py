@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,13 +64,22 @@ BatchOption = Annotated[
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and stop.")]
 
 
-def databases(config: Config, account: str | None) -> dict[str, Database]:
-    """Of the chosen accounts, those that have one."""
+def chosen(config: Config, account: str | None) -> dict[str, Database]:
+    """The database of each chosen account. It may not exist yet."""
     from mailsorter.config.load import choose_accounts
     from mailsorter.store.database import Database, database_path
 
     paths = {name: database_path(config.state_dir, name) for name in choose_accounts(config, account)}
-    return {name: Database(path) for name, path in paths.items() if path.exists()}
+    for path in paths.values():
+        # From Python 3.14, `exists` takes a folder that we may not read for an empty one.
+        with suppress(FileNotFoundError):
+            path.stat()
+    return {name: Database(path) for name, path in paths.items()}
+
+
+def databases(config: Config, account: str | None) -> dict[str, Database]:
+    """Of the chosen accounts, those that have one."""
+    return {name: db for name, db in chosen(config, account).items() if db.path.exists()}
 
 
 def started(config: Config, account: str | None) -> dict[str, Database]:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from mailsorter.cli import output
+from mailsorter.cli import accounts, output
 from mailsorter.cli.options import AccountOption, YesOption
 from mailsorter.errors import UserError
 
@@ -43,16 +43,15 @@ def export(
     from mailsorter.evaluation.exports import Anonymiser, Row, json_lines, svmlight_lines
     from mailsorter.mail.extractors import make_extractor
     from mailsorter.store import exports
-    from mailsorter.store.database import Database, database_path
 
     config = load_config(ctx.obj)
     name = choose_account(config, account)
-    path = database_path(config.state_dir, name)
-    if not path.exists():
+    db = accounts.chosen(config, name)[name]
+    if not db.path.exists():
         raise UserError(f"Nothing has been learned of {name} yet. Run `mailsorter run --once` first.")
     if file and file.exists():
         raise UserError(f"{file} exists already. Name a new file.")
-    with closing(Database(path)) as db, db.read() as tx:
+    with closing(db), db.read() as tx:
         if message is None:
             rows = map(Row.of, exports.examples(tx))
             rows = rows if private else map(Anonymiser(), rows)

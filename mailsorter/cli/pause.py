@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mailsorter.cli import output
+from mailsorter.cli import accounts, output
 from mailsorter.cli.options import AccountOption, JsonOption
 
 if TYPE_CHECKING:
@@ -36,12 +36,10 @@ def resume(ctx: typer.Context, account: AccountOption = None, as_json: JsonOptio
 
 
 def _chosen(ctx: typer.Context, account: str | None) -> Iterator[tuple[str, "Database"]]:
-    from mailsorter.config.load import choose_accounts, load_config
-    from mailsorter.store.database import Database, database_path
+    from mailsorter.config.load import load_config
 
-    config = load_config(ctx.obj)
-    for name in choose_accounts(config, account):
-        with closing(Database(database_path(config.state_dir, name))) as db:
+    for name, db in accounts.chosen(load_config(ctx.obj), account).items():
+        with closing(db):
             yield name, db
 
 

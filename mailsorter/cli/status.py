@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mailsorter.cli import output
+from mailsorter.cli import accounts, output
 from mailsorter.cli.options import AccountOption, JsonOption
 
 if TYPE_CHECKING:
@@ -19,17 +19,13 @@ def status(ctx: typer.Context, account: AccountOption = None, as_json: JsonOptio
 
     Example: `mailsorter status --json`
     """
-    from mailsorter.config.load import choose_accounts, load_config
+    from mailsorter.config.load import load_config
     from mailsorter.service import locks
     from mailsorter.service.status import account_status
-    from mailsorter.store.database import Database, database_path
 
     config = load_config(ctx.obj)
     running = locks.is_running(config.state_dir)
-    states = {
-        name: account_status(Database(database_path(config.state_dir, name)))
-        for name in choose_accounts(config, account)
-    }
+    states = {name: account_status(db) for name, db in accounts.chosen(config, account).items()}
     if as_json:
         output.as_json(
             {"running": running, "accounts": {name: asdict(state) for name, state in states.items()}}

@@ -46,7 +46,7 @@ def test_wrong_usage_is_exit_code_2(new_desk):
 def test_a_path_that_cannot_be_used_is_named(new_desk):
     too_long = "x" * 300  # unlike a missing permission, this also stops root
     new_desk.configure(top={"state_dir": too_long})
-    for arguments in ("status", "history", "resume", f"add-on {too_long}.xpi"):
+    for arguments in ("status", "history", "resume", "export", f"add-on {too_long}.xpi"):
         assert too_long in new_desk.run(*arguments.split(), code=1).stderr
 
 
