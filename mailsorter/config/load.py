@@ -51,7 +51,8 @@ def parse_config(text: str, path: Path, heading: str = "") -> Config:
     try:
         config = Config.model_validate(document, context={"base": path.parent})
     except ValidationError as error:
-        problems[:0] = map(_describe, error.errors())
+        strays = {("accounts", name) for name in _stray_accounts(document)}
+        problems[:0] = [_describe(each) for each in error.errors() if each["loc"][:2] not in strays]
     if problems:
         raise ConfigError("\n  ".join([heading or f"{path} needs mending:", *problems]))
     return config
@@ -105,15 +106,28 @@ def _syntax_hint(text: str, error: str) -> str:
     return next((f" {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line)), "")
 
 
+def _stray_accounts(document: dict[str, Any]) -> list[str]:
+    """Names with only sub-tables, as when an example for [accounts.home] is pasted beside another account."""
+    accounts = document.get("accounts")
+    if not isinstance(accounts, dict) or len(accounts) < 2:
+        return []
+    return [
+        name
+        for name, account in accounts.items()
+        if isinstance(account, dict) and account and set(account) <= {"rules", "folders", "oauth"}
+    ]
+
+
 def _account_problems(document: dict[str, Any]) -> Iterator[str]:
     # Checked here because pydantic skips a model's own checks once any of its fields has failed.
     accounts = document.get("accounts")
     if not isinstance(accounts, dict):
         return
+    strays = set(_stray_accounts(document))
     for name, account in accounts.items():
         if isinstance(account, dict):
             given = [key for key in SECRET_KEYS if account.get(key, False) is not False]
-            if account and set(account) <= {"rules", "folders", "oauth"} and len(accounts) > 1:
+            if name in strays:
                 others = ", ".join(toml_key(other) for other in accounts if other != name)
                 yield f"accounts.{name}: there is no such account. In place of {name}, write one of: {others}"
             elif not given:

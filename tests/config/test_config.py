@@ -131,3 +131,10 @@ def test_a_file_that_cannot_be_a_config_is_refused(tmp_path, data, cause):
     (tmp_path / "config.toml").write_bytes(data)
     with pytest.raises(ConfigError, match=cause):
         load_config(tmp_path / "config.toml")
+
+
+def test_rules_for_an_account_that_is_not_there_get_one_cure():
+    told = problems(ACCOUNT + '[[accounts.work.rules]]\nsender = "ann"\nleave = true\n')
+    assert told.splitlines()[1:] == [
+        "  accounts.work: there is no such account. In place of work, write one of: home"
+    ]
