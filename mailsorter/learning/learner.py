@@ -21,6 +21,11 @@ class Ranking:
     """Whether the user has just taken such mail away from there."""
 
 
+def forgotten(count: int) -> str:
+    """What `Learner.forget` says if it dropped that many examples."""
+    return f"{count:,} examples from before the change are forgotten" if count else ""
+
+
 class Learner(Protocol):
     def rank(self, features: Features, now: float) -> Ranking:
         """Changes no state."""

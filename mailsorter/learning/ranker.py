@@ -11,7 +11,7 @@ from mailsorter.learning import explanation, habits, reorganisation
 from mailsorter.learning.evidence import Look, gather, look_at, look_back
 from mailsorter.learning.example import STAYS, Example, Lesson
 from mailsorter.learning.folders import Folders
-from mailsorter.learning.learner import Ranking
+from mailsorter.learning.learner import Ranking, forgotten
 from mailsorter.learning.margins import MAX_COLUMNS, cells_of
 from mailsorter.learning.memory import (
     FOLDER_COLUMNS,
@@ -180,8 +180,9 @@ class FolderRanker(base.Classifier):
     def forget(self, since: float, *, everything: bool) -> str:
         self._discard_caches()
         if everything:
-            self._memory.keep(self._memory["taught"] >= since)
-            return "all that was learned before the change is forgotten"
+            older = self._memory["taught"] < since
+            self._memory.keep(~older)
+            return forgotten(int(older.sum()))
         return reorganisation.begin(self._memory, self._folders, since)
 
     def reasons(self, features: Features, now: float, label: str) -> list[str]:

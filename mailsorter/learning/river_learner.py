@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mailsorter.learning.example import Example, Lesson
-from mailsorter.learning.learner import Ranking
+from mailsorter.learning.learner import Ranking, forgotten
 from mailsorter.learning.reorganisation import BY_CHANCE, chance_in_a_row
 from mailsorter.learning.vectors import Array
 from mailsorter.learning.views import Counts
@@ -104,7 +104,7 @@ class RiverLearner:
         if not everything and stale <= STALE_SHARE * len(self._examples):
             return ""
         self._retrain(fresh)
-        return f"{stale:,} examples from before the change are forgotten"
+        return forgotten(stale)
 
     def reasons(self, features: Features, now: float, label: str) -> list[str]:
         chance = dict(self.rank(features, now).ranked).get(label)

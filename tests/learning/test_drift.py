@@ -62,6 +62,14 @@ def test_a_full_reset_forgets_the_other_folders_too():
     assert "Family" not in dict(desk.advise(letter(desk, "Family")).ranked)
 
 
+def test_each_full_reset_is_reported():
+    desk = settled(on_drift="full")
+    first = swap(desk, 40)
+    second = [live(desk, letter(desk, topic), topic) for topic in ("Bills", "Travel") * 10]
+    assert "forgotten" in first[0]
+    assert any("forgotten" in sentence for sentence in second if sentence)
+
+
 def test_with_no_reset_nothing_is_signalled():
     desk = settled(on_drift="none")
     assert swap(desk, 5) == []
