@@ -40,6 +40,6 @@ def words(text: str) -> list[str]:
     parts = _UNSPACED.split(unicodedata.normalize("NFKC", text).lower().translate(_SEPARATORS))
     found = parts[0].split()
     for run, spaced in zip(parts[1::2], parts[2::2], strict=True):
-        found += map(add, run, run[1:]) if len(run) > 1 else [run]
+        found.extend(map(add, run, run[1:]) if len(run) > 1 else [run])
         found += spaced.split()
     return found
