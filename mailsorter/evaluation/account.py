@@ -24,7 +24,7 @@ def read_account(config: Config, name: str, progress: Progress) -> Mailbox:
     with Session.open(name, account, config.state_dir, read_only=True) as session:
         for folder in session.folders(lambda folder: role_in(account, folder) in _READ):
             role = role_in(account, folder)
-            uids = session.uids(folder) if role in _READ and folder.status else []
+            uids = session.listed_uids(folder) if role in _READ and folder.status else []
             if len(uids) > NEWEST_OF_A_FOLDER:
                 notes.append(f"Only the newest {NEWEST_OF_A_FOLDER:,} messages of {folder.path} were read.")
             for chunk in batched(uids[-NEWEST_OF_A_FOLDER:], 200):
