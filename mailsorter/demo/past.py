@@ -10,7 +10,7 @@ from mailsorter.demo.letters import Writer
 from mailsorter.demo.owner import Owner
 from mailsorter.demo.sources import EVERYDAY, FAMILY, FRIENDS, SENT, WORK
 from mailsorter.service.account import Account
-from mailsorter.service.observer import Progress
+from mailsorter.service.progress import Progress
 from mailsorter.sorting.timing import DAY, HOUR, WEEK
 
 WEEKS_BY_HAND = 8

@@ -8,6 +8,8 @@ from mailsorter.mail.message import Message
 # A label is a folder's path with "/" between its parts, except for these two.
 STAYS = "INBOX"
 JUNK = "Junk"
+MOST_LEFT = 1500
+"""Examples that were merely left in the inbox: a large backlog must not crowd the folders out."""
 
 
 class Lesson(StrEnum):

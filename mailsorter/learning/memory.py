@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mailsorter.learning.example import Lesson
+from mailsorter.learning.example import MOST_LEFT, Lesson
 from mailsorter.learning.index import LOOKED_AT, SCALE, SLOTS, Index, Vector
 from mailsorter.learning.margins import Margins, cells_of
 from mailsorter.learning.vectors import Array, Hashed
@@ -18,7 +18,6 @@ NOWHERE = 0
 LESSONS = tuple(Lesson)
 LEFT = LESSONS.index(Lesson.LEFT)
 MAX_TERMS = 1_000_000
-MAX_LEFT = 1500
 _KEPT_SHARE = 0.85
 _TERM_BYTES = 6  # 32 bits of id, and 16 of weight.
 FOLDER_COLUMNS = ("label", "vote", "rival", "guess", "former_vote", "former_rival", "former_guess")
@@ -132,7 +131,7 @@ class Memory:
             self.keep(worth_keeping(self["label"], self["strength"], lengths))
         elif self._term_count > 1 << self.margins.bits and self.margins.bits < 20:
             self._rebuild_margins(self.margins.bits + 1)
-        if row["lesson"] == LEFT and len(left := (self["lesson"] == LEFT).nonzero()[0]) > MAX_LEFT:
+        if row["lesson"] == LEFT and len(left := (self["lesson"] == LEFT).nonzero()[0]) > MOST_LEFT:
             self.remove(int(left[0]))
 
     def remove(self, position: int) -> None:

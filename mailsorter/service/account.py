@@ -17,7 +17,8 @@ from mailsorter.service.catalog import Catalog
 from mailsorter.service.filer import Filer
 from mailsorter.service.model import Model
 from mailsorter.service.mover import Mover
-from mailsorter.service.observer import BATCH, Observer, Progress
+from mailsorter.service.observer import BATCH, Observer
+from mailsorter.service.progress import Progress, heartbeat, no_progress
 from mailsorter.sorting.timing import MINUTE
 from mailsorter.store import facts, folders, journal, messages, search
 from mailsorter.store.database import Database, database_path
@@ -35,15 +36,11 @@ class Busy(UserError):
     pass
 
 
-def _no_progress(stage: str, done: int, total: int) -> None:
-    pass
-
-
 class Account:
     """The daemon and each command make their own. They take turns, and share state through the database."""
 
     def __init__(
-        self, name: str, config: Config, *, dry_run: bool = False, progress: Progress = _no_progress
+        self, name: str, config: Config, *, dry_run: bool = False, progress: Progress = no_progress
     ) -> None:
         self.name, self.settings, self.state_dir = name, config.accounts[name], config.state_dir
         self.dry_run, self.progress = dry_run, progress
@@ -224,7 +221,7 @@ class Account:
             except Throttled:
                 raise
             except Disconnected as error:
-                self.progress("", 0, 0)
+                heartbeat(self.progress)
                 log.info("the connection had ended: connecting again", reason=str(error))
                 self.disconnect()
         self._session = self.open_session()
@@ -267,4 +264,4 @@ class Account:
                 return
             with self.db.write() as tx:
                 ledger.revise(tx, folders.load(tx), [ledger.Change(item) for item in due], now)
-            self.progress("", 0, 0)
+            heartbeat(self.progress)

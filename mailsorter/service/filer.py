@@ -14,7 +14,8 @@ from mailsorter.service import decisions, ledger
 from mailsorter.service.decisions import Decision
 from mailsorter.service.model import Model
 from mailsorter.service.mover import Mover
-from mailsorter.service.observer import BATCH, Progress
+from mailsorter.service.observer import BATCH
+from mailsorter.service.progress import Progress, heartbeat
 from mailsorter.sorting import brake, tags
 from mailsorter.sorting.events import RECORD_AFTER
 from mailsorter.sorting.timing import MINUTE, filing_time
@@ -72,7 +73,7 @@ class Filer:
 
     def _consider(self, item: Tracked, message: Message, mover: Mover, now: float) -> _Filing | None:
         """Notes on the message what is to become of it, and returns a filing if that is due now."""
-        self._progress("", 0, 0)
+        heartbeat(self._progress)
         advice, rule = None, decisions.rule_for(self._account, message)
         if rule:
             decision = decisions.by_rule(rule, mover.catalog)
@@ -137,7 +138,7 @@ class Filer:
     def _carry_out(self, filings: list[_Filing], mover: Mover) -> None:
         refused: dict[int, str] = {}
         for filing in filings:
-            self._progress("", 0, 0)
+            heartbeat(self._progress)
             with self._db.read() as tx:
                 if facts.load(tx).paused and not self._dry_run:
                     return  # the rest is still due, and the next poll parks it

@@ -16,9 +16,10 @@ import structlog
 from mailsorter.batches import batched
 from mailsorter.learning.example import Example, Lesson, Outcome
 from mailsorter.mail.message import Message
-from mailsorter.service.observer import Progress
+from mailsorter.service import teaching
+from mailsorter.service.progress import Progress, heartbeat
 from mailsorter.sorting.advice import SorterSettings
-from mailsorter.sorting.timing import DAY, MINUTE
+from mailsorter.sorting.timing import DAY
 from mailsorter.store import contents, facts, model
 from mailsorter.store.database import Database
 from mailsorter.store.model import Step, StoredExample
@@ -28,12 +29,9 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-LEAST_OF_EACH_FOLDER = 20
 MOST_EXAMPLES = 10_000
-MOST_SENT = 1000
 SNAPSHOT_EVERY = 500
 STEPS_AT_ONCE = 500
-MAILS_AT_ONCE = 200
 
 _retraining = threading.Lock()
 """Accounts take turns: side by side they would share one core and all finish last, with more memory."""
@@ -96,24 +94,12 @@ class Model:
         """Builds the sorter again from the stored examples."""
         self._rebuild = None
         while not _retraining.acquire(timeout=0.5):
-            self._progress("", 0, 0)
+            heartbeat(self._progress)
         try:
             for _ in self._build():
                 pass
         finally:
             _retraining.release()
-
-    def for_backlog(self) -> "Sorter":
-        """A sorter of its own, in whose examples and record the mail left in the inbox has no part."""
-        from mailsorter.sorting.sorter import Sorter
-
-        with self._db.read() as tx:
-            examples = model.newest_examples(tx, MOST_EXAMPLES, LEAST_OF_EACH_FOLDER, most_left=0)
-            sent = model.newest_sent(tx, MOST_SENT)
-        sorter = Sorter(self._settings)
-        for _ in self._replay(sorter, examples, sent):
-            pass
-        return sorter
 
     def _load(self) -> None:
         from mailsorter.sorting.sorter import Sorter  # slow to import, and many commands need no sorter
@@ -134,8 +120,8 @@ class Model:
         with self._db.read() as tx:
             started_from, position = model.snapshot_id(tx), model.end_of_log(tx)
             batches = facts.load(tx).old_mail_batches
-            examples = model.newest_examples(tx, MOST_EXAMPLES, LEAST_OF_EACH_FOLDER)
-            sent = model.newest_sent(tx, MOST_SENT)
+            examples = model.newest_examples(tx, MOST_EXAMPLES, teaching.LEAST_OF_EACH_FOLDER)
+            sent = model.newest_sent(tx, teaching.MOST_SENT)
         sorter = Sorter(self._settings)
         yield from self._replay(sorter, examples, sent)
         with self._lock:
@@ -152,27 +138,17 @@ class Model:
         self, sorter: "Sorter", examples: list[StoredExample], sent: dict[int, float]
     ) -> Iterator[None]:
         def mail_of(some: Sequence[StoredExample]) -> Iterable[Message]:
-            return self._mail(example.message_id for example in some).values()
+            return teaching.mail_of(self._db, (example.message_id for example in some)).values()
 
-        for ids in batched(sorted(sent, key=sent.__getitem__), MAILS_AT_ONCE):
-            mail = self._mail(ids)
-            for id_ in ids:
-                with _survived(id_):
-                    sorter.note_sent(mail[id_])
-        plan = sorter.plan(sorted(examples, key=_place_in_time), mail_of, _was_kept)
+        teaching.note_sent(self._db, sorter, sent)
+        in_order = sorted(examples, key=teaching.place_in_time)
+        plan = sorter.plan(in_order, mail_of, lambda example: not example.deleted_unfiled)
         done = 0
-        for chunk in batched(plan, MAILS_AT_ONCE):
-            mail = self._mail(example.message_id for example, _ in chunk)
-            for example, teach in chunk:
-                with _survived(id_ := example.message_id):
-                    teach(Example(mail[id_], example.label, example.lesson, example.arrived, example.taught))
+        for chunk in batched(plan, teaching.MAILS_AT_ONCE):
+            teaching.teach(self._db, chunk)
             done += len(chunk)
             self._progress("Learning", done, len(plan))
             yield
-
-    def _mail(self, ids: Iterable[int]) -> dict[int, Message]:
-        with self._db.read() as tx:
-            return contents.load(tx, set(ids))
 
     def _save(self, sorter: "Sorter", position: int, instead_of: int | None, **learned: int) -> bool:
         """False if another process has saved first: the log that this sorter needs may be gone."""
@@ -197,7 +173,7 @@ class Model:
                 return
             drifts = {}
             for position, step in steps.items():
-                with _survived(step.message_id):
+                with teaching.survived(step.message_id):
                     if drift := _apply(sorter, step, mail):
                         drifts[position] = facts.Event(step.at, "drift", drift)
                 self._oldest_unsaved = self._oldest_unsaved if self._unsaved else step.at
@@ -207,7 +183,7 @@ class Model:
                 for position, event in drifts.items():
                     if facts.add_event(tx, event, position):
                         log.warning("drift: your filing has changed", reset=event.text)
-            self._progress("", 0, 0)
+            heartbeat(self._progress)
 
 
 def _apply(sorter: "Sorter", step: Step, mail: dict[int, Message]) -> str | None:
@@ -228,22 +204,3 @@ def _apply(sorter: "Sorter", step: Step, mail: dict[int, Message]) -> str | None
         case "record":
             return sorter.record(Outcome(message.identity, **given))
     return None
-
-
-def _was_kept(example: StoredExample) -> bool:
-    return not example.deleted_unfiled
-
-
-def _place_in_time(example: StoredExample) -> tuple[float, str]:
-    # Mail that was copied to the server folder by folder is shuffled, or the replay would find it too easy.
-    shuffled = example.lesson in (Lesson.FOUND, Lesson.LEFT)
-    return (example.taught - example.taught % (10 * MINUTE) if shuffled else example.taught, example.identity)
-
-
-@contextmanager
-def _survived(message_id: int | None) -> Iterator[None]:
-    """One message that the sorter chokes on must not stop the account at every start."""
-    try:
-        yield
-    except Exception:
-        log.exception("a message could not be learned", message=message_id)

@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 
 import structlog
@@ -14,15 +13,13 @@ from mailsorter.mail.parse import parse
 from mailsorter.service import ledger
 from mailsorter.service.catalog import Catalog
 from mailsorter.service.ledger import Arrival, News
+from mailsorter.service.progress import Progress, heartbeat
 from mailsorter.sorting.folders import Role
 from mailsorter.store import facts, folders, messages
 from mailsorter.store.database import Database
 from mailsorter.store.folders import KnownFolder
 
 log = structlog.get_logger()
-
-Progress = Callable[[str, int, int], None]
-"""Told the stage, and how much of it is done of how much."""
 
 BATCH = 1000
 """Messages in one transaction, which bounds memory and the work that a crash repeats."""
@@ -45,7 +42,7 @@ class Observer:
             self._progress("Reading folders", done, len(pending))
             listed, status = self._catalog.listed[folder.id], self._status(folder)
             search = self._session.archived_uids if folder.role is Role.ARCHIVE else self._session.listed_uids
-            wanted = _sample_size(folder, following)
+            wanted = self._sample_size(folder, following)
             uids = [uid for uid in search(listed) if uid < status.uidnext] if wanted else []
             sample, older = uids[-wanted:], uids[:-wanted]
             news = News(self._fetch(folder, sample), old_mail=True)
@@ -122,7 +119,7 @@ class Observer:
 
     def _note_the_rest(self, folder: KnownFolder, news: News) -> None:
         """Departures and flags, for a folder whose arrivals are all known."""
-        self._progress("", 0, 0)
+        heartbeat(self._progress)
         listed, status, flags = self._catalog.listed[folder.id], self._status(folder), news.flags[folder.id]
         # The highest mod-sequence can fall, as when its message is expunged (RFC 7162 section 3.1.7).
         if status.modseq is None or folder.modseq is None or status.modseq < int(folder.modseq):
@@ -159,7 +156,7 @@ class Observer:
     def _fetch(self, folder: KnownFolder, uids: list[int]) -> list[Arrival]:
         arrivals = []
         for chunk in batched(uids, 250):
-            self._progress("", 0, 0)
+            heartbeat(self._progress)
             for fetched in self._session.fetch(self._catalog.listed[folder.id], chunk):
                 if fetched.raw:
                     message = parse(fetched.raw, fetched.size)
@@ -180,6 +177,13 @@ class Observer:
                 ledger.enter(tx, self._catalog.known, news, facts.load(tx), time.time())
             self._catalog.known.update(news.cursors)
 
+    def _sample_size(self, folder: KnownFolder, following: list[KnownFolder]) -> int:
+        sizes = [self._status(other).messages for other in following if other.role is folder.role]
+        total = {Role.TARGET: SAMPLE, Role.TRASH: 0}.get(folder.role, 500)
+        # With nothing left over for later, a small account needs no second model.
+        share = total if sum(sizes) <= total else total // len(sizes)
+        return total and min(BATCH, max(20, share))
+
     def _status(self, folder: KnownFolder) -> Status:
         status = self._catalog.listed[folder.id].status
         assert status
@@ -191,9 +195,3 @@ def _level(folder: KnownFolder, status: Status) -> KnownFolder:
     return replace(
         folder, next_uid=status.uidnext, messages=status.messages, unseen=status.unseen, modseq=modseq
     )
-
-
-def _sample_size(folder: KnownFolder, following: list[KnownFolder]) -> int:
-    peers = sum(other.role is folder.role for other in following)
-    total = {Role.TARGET: SAMPLE, Role.TRASH: 0}.get(folder.role, 500)
-    return total and min(BATCH, max(20, total // peers))

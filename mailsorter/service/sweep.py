@@ -1,6 +1,5 @@
 """Files the mail that already lay in the inbox, when the user asks for it."""
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,7 +21,7 @@ from mailsorter.store.journal import Kind, Move
 from mailsorter.store.messages import Tracked
 
 if TYPE_CHECKING:
-    from mailsorter.sorting.sorter import Sorter
+    from mailsorter.service.backlog import Backlog
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +60,15 @@ def plan(account: Account, scope: Scope) -> Plan:
         paths = [folder.path for folder in following if folder.label]
         scope = replace(scope, folder=folder_meant(scope.folder, paths))
     with account.db.read() as tx:
-        ids = control.lying_in(tx, [folder.id for folder in following if folder.role is Role.INBOX])
-    sorter = cache(account.model.for_backlog)
+        dates = control.lying_in(tx, [folder.id for folder in following if folder.role is Role.INBOX])
+
+    @cache
+    def backlog() -> "Backlog":
+        from mailsorter.service.backlog import Backlog  # slow to import, and rules may settle everything
+
+        return Backlog(account, dates)
+
+    ids = list(dates)
     proposals, staying = list[Proposal](), Counter[str]()
     for chunk in messages.chunks(ids):
         account.progress("Ranking", len(proposals) + staying.total(), len(ids))
@@ -71,7 +77,7 @@ def plan(account: Account, scope: Scope) -> Plan:
             mail = contents.load(tx, chunk)
         for id_ in filter(items.__contains__, chunk):
             outcome = _why_not(items[id_], catalog) or _propose(
-                items[id_], mail[id_], account.settings, catalog, scope, sorter
+                items[id_], mail[id_], account.settings, catalog, scope, backlog
             )
             if isinstance(outcome, str):
                 staying[outcome] += 1
@@ -132,7 +138,7 @@ def _propose(
     account: AccountConfig,
     catalog: Catalog,
     scope: Scope,
-    sorter: Callable[[], "Sorter"],
+    backlog: Callable[[], "Backlog"],
 ) -> Proposal | str:
     if scope.before is not None and item.dated >= scope.before:
         return "it is too recent"
@@ -140,14 +146,11 @@ def _propose(
     if rule := decisions.rule_for(account, message):
         decision = decisions.by_rule(rule, catalog)
     else:
-        advice = sorter().advise(message, time.time())
+        advice = backlog().advise(item.id, message)
         decision, confidence = decisions.by_advice(advice, message, account, catalog), advice.confidence
     target = decision.target
     if target is None:
         return decision.held
-    # This sorter has only seen mail that has a folder, so its own threshold is too bold for a backlog.
-    if confidence is not None and confidence < account.precision:
-        return "no folder is likely enough"
     if scope.folder and target.path != scope.folder:
         return "it would go to another folder"
     file_when = decisions.file_when(account, target.path)

@@ -13,6 +13,7 @@ from mailsorter.errors import UserError
 from mailsorter.imap.bell import Bell
 from mailsorter.imap.types import SignInRefused, Throttled
 from mailsorter.service.account import Account
+from mailsorter.service.progress import heartbeat
 from mailsorter.sorting.timing import HOUR, MINUTE
 from mailsorter.store.database import Damaged, StoreError
 
@@ -108,7 +109,7 @@ class Worker:
     def _attempt(self, task: Callable[[], None]) -> bool:
         with structlog.contextvars.bound_contextvars(account=self.account.name):
             try:
-                self._progress("", 0, 0)
+                heartbeat(self._progress)
                 try:
                     task()
                 except Damaged:

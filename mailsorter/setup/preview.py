@@ -9,8 +9,9 @@ from mailsorter.evaluation.replay import User, replay
 from mailsorter.evaluation.report import Scores, score, summarise
 from mailsorter.learning.example import JUNK, STAYS, Lesson
 from mailsorter.service.account import Account
-from mailsorter.service.model import LEAST_OF_EACH_FOLDER
-from mailsorter.service.observer import SAMPLE, Progress
+from mailsorter.service.observer import SAMPLE
+from mailsorter.service.progress import Progress
+from mailsorter.service.teaching import LEAST_OF_EACH_FOLDER
 from mailsorter.sorting.sorter import Sorter
 from mailsorter.store import contents, model
 

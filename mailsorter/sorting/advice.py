@@ -29,6 +29,8 @@ class Advice:
     """Why it is not filed, in plain words."""
     folders: tuple[tuple[str, float], ...] = ()
     """The three best labels other than STAYS."""
+    habit: bool = False
+    """The user's latest moves of such mail all went to the best label."""
 
     @property
     def best(self) -> str | None:

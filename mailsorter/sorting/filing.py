@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mailsorter.learning.example import JUNK, STAYS
 from mailsorter.learning.learner import Ranking
 from mailsorter.learning.record import Record
+from mailsorter.sorting.advice import Advice
 
 WANTED_BEFORE_JUNK = 200
 JUNK_CONFIDENCE = 0.99
@@ -45,6 +46,21 @@ def why_held(ranking: Ranking, confidence: float, record: Record, *, careful: bo
     if best in record.poor_labels:
         return "too many recent guesses for that folder were wrong"
     return ""
+
+
+def why_not_swept(then: Advice, today: Advice, precision: float, *, automated: bool) -> str:
+    """Why a message of the backlog stays, given the advice as of its arrival and as of today."""
+    if not today.sure:
+        return today.held
+    # This sorter has only seen mail that has a folder, so its own threshold is too bold for a backlog.
+    if then.sure and then.best == today.best and then.confidence >= precision:
+        return ""
+    if today.confidence < precision:
+        return "no folder is likely enough"
+    # People's topics change, so today's sorter is often sure and wrong about their old mail.
+    if today.habit or (automated and not (then.sure and then.best != today.best)):
+        return ""
+    return "your filing of that time does not show where it belongs"
 
 
 def why_not_junked(confidence: float, precision: float, facts: JunkFacts) -> str:

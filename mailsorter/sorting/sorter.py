@@ -65,7 +65,7 @@ class Sorter:
         if best == JUNK and not held:
             held = filing.why_not_junked(confidence, self.settings.precision, self._trust.facts(message))
         folders = tuple([entry for entry in ranking.ranked if entry[0] != STAYS][:3])
-        return Advice(ranking.ranked[:3], score, confidence, sure=not held, held=held, folders=folders)
+        return Advice(ranking.ranked[:3], score, confidence, not held, held, folders, ranking.habit)
 
     def reasons(self, message: Message, now: float, label: str) -> list[str]:
         """What speaks for the label, in plain words, the weightiest first."""

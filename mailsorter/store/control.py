@@ -11,11 +11,11 @@ from mailsorter.store.tables import contents, copies, labels, messages, moves
 _NEWEST_FIRST = (messages.c.arrived.desc(), messages.c.id.desc())
 
 
-def lying_in(tx: Transaction, folder_ids: list[int]) -> list[int]:
-    """The messages in these folders, the newest first."""
+def lying_in(tx: Transaction, folder_ids: list[int]) -> dict[int, float]:
+    """The messages in these folders with their dates, the newest first."""
     held = select(copies.c.message_id).where(copies.c.folder_id.in_(folder_ids))
-    query = select(messages.c.id).where(messages.c.id.in_(held))
-    return list(tx.scalars(query.order_by(*_NEWEST_FIRST)))
+    query = select(messages.c.id, messages.c.dated).where(messages.c.id.in_(held))
+    return dict(tx.execute(query.order_by(*_NEWEST_FIRST)).all())
 
 
 def of_class(tx: Transaction, label: str) -> list[int]:

@@ -70,9 +70,9 @@ _UPSERT = insert(messages).on_conflict_do_update(
 )
 
 
-def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    """By default, as many as one statement should name."""
-    return batched(items, size)
+def chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    """As many as one statement should name."""
+    return batched(items, 500)
 
 
 def next_id(tx: Transaction) -> int:

@@ -6,13 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 
-from mailsorter.learning.example import Lesson
+from mailsorter.learning.example import MOST_LEFT, Lesson
 from mailsorter.sorting.folders import Role
 from mailsorter.store.database import Transaction
 from mailsorter.store.tables import copies, folders, labels, messages, model_log, snapshots
-
-MOST_LEFT = 2000
-"""Examples that were merely left in the inbox: a large backlog must not crowd the folders out."""
 
 
 @dataclass(frozen=True, slots=True)

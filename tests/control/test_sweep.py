@@ -67,6 +67,35 @@ def test_a_sweep_is_previewed_filed_and_undone_as_one(desks, dovecots, hide):
         assert contents(desk) == before
 
 
+def test_a_persons_old_mail_is_judged_by_the_filing_of_its_time(new_desk):
+    def from_ann(folder, days):
+        raw = mail("Minutes", "ann@work.example", f"agenda budget review of the week, number {days}")
+        new_desk.user.deliver(raw, folder, flags=[SEEN], arrived=time.time() - days * DAY)
+        return raw
+
+    fill(new_desk.user, "Garden", "Bank")
+    new_desk.user.create("Old project", "New project")
+    for days in range(40):
+        from_ann("Old project", 400 + days), from_ann("New project", 10 + days)
+    older, of_the_old, of_the_new = (from_ann("INBOX", days) for days in (800.5, 402.5, 11.5))
+    new_desk.poll()
+    new_desk.run("sweep", "--yes")
+    places = [new_desk.user.where(raw) for raw in (older, of_the_old, of_the_new)]
+    assert places == [["INBOX"], ["INBOX"], ["New project"]]
+
+
+def test_three_moves_to_a_new_folder_let_a_sweep_file_the_older_mail(new_desk):
+    mails = [mail("Supper", "ann@home.example", f"shall we cook lentils tonight {n}") for n in range(5)]
+    for number, raw in enumerate(mails):
+        new_desk.user.deliver(raw, flags=[SEEN], arrived=time.time() - (90 - number) * DAY)
+    desk = new_desk.start()
+    desk.user.create("Ann")
+    for raw in mails[2:]:
+        desk.move(raw, "Ann")
+    desk.run("sweep", "--yes")
+    assert [desk.user.where(raw) for raw in mails[:2]] == [["Ann"], ["Ann"]]
+
+
 def test_swept_mail_teaches_only_when_the_user_moves_it(new_desk):
     mails = backlog(new_desk, "Garden", 30)
     desk = new_desk.start()

@@ -135,7 +135,7 @@ def test_a_plan_replays_the_latest_and_skips_what_there_is_no_room_for(monkeypat
 
 
 def test_mail_left_in_the_inbox_has_a_capped_weight(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_LEFT", 20)
+    monkeypatch.setattr(memory, "MOST_LEFT", 20)
     desk = Desk(600)
     desk.scan({("Chat", STAYS): 60, "Bills": 5})
     assert len(desk.sorter._learner.dump()["label"]) == 25

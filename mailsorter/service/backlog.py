@@ -1,0 +1,81 @@
+"""Advice on mail that has long lain in the inbox.
+
+The daemon's sorter takes a backlog for evidence that such mail stays, and judges by today's habits. So a
+sorter of its own goes through the folders' past, and is asked about each message twice: as of the day it
+arrived, and as of today.
+"""
+
+import math
+import sys
+import time
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mailsorter.batches import batched
+from mailsorter.mail.message import Message
+from mailsorter.service import teaching
+from mailsorter.service.account import Account
+from mailsorter.sorting.advice import Advice
+from mailsorter.sorting.filing import why_not_swept
+from mailsorter.sorting.sorter import Sorter
+from mailsorter.store import model
+from mailsorter.store.model import StoredExample
+
+MOST_EXAMPLES = 5000
+LEAD_IN = 1000
+"""Examples from before the oldest message of the backlog."""
+
+
+class Backlog:
+    def __init__(self, account: Account, dates: Mapping[int, float]) -> None:
+        """`dates` has the messages that may be asked about, by id."""
+        db, self._precision = account.db, account.settings.precision
+        with db.read() as tx:
+            everything = model.newest_examples(tx, sys.maxsize, 0, most_left=0)
+            sent = model.newest_sent(tx, teaching.MOST_SENT)
+        examples = _spread(everything, since=min(dates.values()))
+        times = [teaching.place_in_time(example)[0] for example in examples]
+        sorter = self._sorter = Sorter(account.settings.sorter_settings)
+        teaching.note_sent(db, sorter, sent)
+        self._at_arrival: dict[int, Advice] = {}
+        taught = 0
+
+        def teach_until(moment: float) -> None:
+            nonlocal taught
+            for some in batched(examples[taught : bisect_right(times, moment)], teaching.MAILS_AT_ONCE):
+                teaching.teach(db, [(example, sorter.replay) for example in some])
+                taught += len(some)
+                account.progress("Learning", taught + len(self._at_arrival), len(examples) + len(dates))
+
+        for ids in batched(sorted(dates, key=dates.__getitem__), teaching.MAILS_AT_ONCE):
+            mail = teaching.mail_of(db, ids)
+            for id_ in filter(mail.__contains__, ids):
+                teach_until(dates[id_])
+                self._at_arrival[id_] = sorter.advise(mail[id_], dates[id_])
+            account.progress("Learning", taught + len(self._at_arrival), len(examples) + len(dates))
+        teach_until(math.inf)
+        account.progress("Learning", 1, 1)
+
+    def advise(self, message_id: int, message: Message) -> Advice:
+        today = self._sorter.advise(message, time.time())
+        then = self._at_arrival[message_id]
+        held = why_not_swept(then, today, self._precision, automated=message.automated)
+        confidence = max(today.confidence, then.confidence if then.best == today.best else 0)
+        return replace(today, confidence=confidence, sure=not held, held=held)
+
+
+def _spread(examples: list[StoredExample], since: float) -> list[StoredExample]:
+    """In order of arrival: each folder's newest, and an even sample of the time that the backlog spans."""
+    dated = sorted((e._replace(taught=e.arrived) for e in examples), key=teaching.place_in_time)
+    start = max(0, bisect_left([example.arrived for example in dated], since) - LEAD_IN)
+    start = min(start, max(0, len(dated) - MOST_EXAMPLES))
+    stride = math.ceil((len(dated) - start) / MOST_EXAMPLES)
+    kept, later = [], Counter[str]()
+    for place in reversed(range(len(dated))):
+        newer = later[dated[place].label]
+        if newer < teaching.LEAST_OF_EACH_FOLDER or (place >= start and newer % stride == 0):
+            kept.append(dated[place])
+        later[dated[place].label] += 1
+    return kept[::-1]
