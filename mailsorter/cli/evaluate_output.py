@@ -59,7 +59,7 @@ def _show_junk(junk: JunkScores) -> None:
         f"and {junk.wanted_filed:,} filed there."
     )
     output.say(
-        f"Of {junk.junk:,} junk mails, {junk.false_negatives:,} were missed and {junk.junk_filed:,} filed. "
+        f"Of {junk.junk:,} junk mails, it missed {junk.false_negatives:,} and filed {junk.junk_filed:,}. "
         f"ROC area: {junk.roc_area:.4f}."
     )
 

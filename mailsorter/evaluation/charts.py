@@ -26,7 +26,7 @@ def check_available(path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise UserError(f"The name of the chart must end in one of {', '.join(FORMATS)}.")
     if importlib.util.find_spec("matplotlib") is None:
-        raise UserError('--plot needs matplotlib. In the mailsorter checkout, run: pip install ".[plot]"')
+        raise UserError("--plot needs matplotlib. In the checkout, run: pipx install --force '.[plot]'")
 
 
 def draw(path: Path, results: Sequence[Result]) -> None:

@@ -86,7 +86,7 @@ def _stemmer() -> Callable[[str], str]:
         import snowballstemmer
     except ImportError:
         raise UserError(
-            'Stems need snowballstemmer. In the mailsorter checkout, run: pip install ".[stems]"'
+            "Stems need snowballstemmer. In the checkout, run: pipx install --force '.[stems]'"
         ) from None
     # A stemmer keeps its word in itself, so accounts in different threads cannot share one.
     return lru_cache(50_000)(lambda word: snowballstemmer.stemmer("english").stemWord(word))

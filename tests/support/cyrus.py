@@ -51,6 +51,7 @@ class Cyrus:
             [master, "-C", base / "imapd.conf", "-M", base / "cyrus.conf", "-p", base / "pid"],
             env={"LD_LIBRARY_PATH": str(libraries), "CYRUS_SKIPLIST_UNSAFE": "1"},
             stdin=subprocess.DEVNULL,
+            start_new_session=True,  # when it stops, it sends SIGTERM to its whole process group
             **({"user": owner.pw_uid, "group": owner.pw_gid} if os.getuid() == 0 else {}),
         )
         wait_until(lambda: is_listening(self.port) or self._process.poll() is not None, what="Cyrus")
