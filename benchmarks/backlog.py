@@ -41,7 +41,12 @@ def measure(corpus: Path) -> list[str]:
         with rig.account.db.read() as tx:
             filed = {item.id: item.identity for item in messages.by_id(tx, (m["message_id"] for m in moves))}
     right = sum(belongs[filed[move["message_id"]]] == move["folder"] for move in moves)
-    return [corpus.name, f"{len(belongs):,}", percent(len(moves) / len(belongs)), percent(right / len(moves))]
+    return [
+        corpus.name,
+        f"{len(belongs):,}",
+        percent(len(moves) / len(belongs)),
+        percent(right / len(moves) if moves else None),
+    ]
 
 
 if __name__ == "__main__":

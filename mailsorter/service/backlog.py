@@ -14,6 +14,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from mailsorter.batches import batched
+from mailsorter.learning.example import Example, Lesson
+from mailsorter.mail.features import keys_of
 from mailsorter.mail.message import Message
 from mailsorter.service import teaching
 from mailsorter.service.account import Account
@@ -26,6 +28,8 @@ from mailsorter.store.model import StoredExample
 MOST_EXAMPLES = 5000
 LEAD_IN = 1000
 """Examples from before the oldest message of the backlog."""
+_LAST_WORD = (Lesson.CORRECTED, Lesson.NOT_JUNK)
+"""These are never sampled away or dated back, or a second sweep would repeat the first one's mistakes."""
 
 
 class Backlog:
@@ -40,12 +44,15 @@ class Backlog:
         sorter = self._sorter = Sorter(account.settings.sorter_settings)
         teaching.note_sent(db, sorter, sent)
         self._at_arrival: dict[int, Advice] = {}
+        # Not the clock: after a long pause every folder would look abandoned.
+        self._latest = max(filter(time.time().__ge__, [*dates.values(), *times]), default=time.time())
+        self._sources: set[tuple[str, str]] = set()
         taught = 0
 
         def teach_until(moment: float) -> None:
             nonlocal taught
             for some in batched(examples[taught : bisect_right(times, moment)], teaching.MAILS_AT_ONCE):
-                teaching.teach(db, [(example, sorter.replay) for example in some])
+                teaching.teach(db, [(example, self._replay) for example in some])
                 taught += len(some)
                 account.progress("Learning", taught + len(self._at_arrival), len(examples) + len(dates))
 
@@ -59,23 +66,30 @@ class Backlog:
         account.progress("Learning", 1, 1)
 
     def advise(self, message_id: int, message: Message) -> Advice:
-        today = self._sorter.advise(message, time.time())
+        today = self._sorter.advise(message, self._latest)
         then = self._at_arrival[message_id]
-        held = why_not_swept(then, today, self._precision, automated=message.automated)
+        known = (keys_of(message).source, today.best) in self._sources
+        held = why_not_swept(then, today, self._precision, automated=message.automated, known_source=known)
         confidence = max(today.confidence, then.confidence if then.best == today.best else 0)
         return replace(today, confidence=confidence, sure=not held, held=held)
+
+    def _replay(self, example: Example) -> None:
+        self._sorter.replay(example)
+        self._sources.add((keys_of(example.message).source, example.label))
 
 
 def _spread(examples: list[StoredExample], since: float) -> list[StoredExample]:
     """In order of arrival: each folder's newest, and an even sample of the time that the backlog spans."""
-    dated = sorted((e._replace(taught=e.arrived) for e in examples), key=teaching.place_in_time)
-    start = max(0, bisect_left([example.arrived for example in dated], since) - LEAD_IN)
+    dated = [e if e.lesson in _LAST_WORD else e._replace(taught=e.arrived) for e in examples]
+    dated.sort(key=teaching.place_in_time)
+    start = max(0, bisect_left([example.taught for example in dated], since) - LEAD_IN)
     start = min(start, max(0, len(dated) - MOST_EXAMPLES))
     stride = math.ceil((len(dated) - start) / MOST_EXAMPLES)
     kept, later = [], Counter[str]()
-    for place in reversed(range(len(dated))):
-        newer = later[dated[place].label]
-        if newer < teaching.LEAST_OF_EACH_FOLDER or (place >= start and newer % stride == 0):
-            kept.append(dated[place])
-        later[dated[place].label] += 1
+    for place, example in reversed(list(enumerate(dated))):
+        newer = later[example.label]
+        sampled = newer < teaching.LEAST_OF_EACH_FOLDER or (place >= start and newer % stride == 0)
+        if sampled or example.lesson in _LAST_WORD:
+            kept.append(example)
+        later[example.label] += 1
     return kept[::-1]

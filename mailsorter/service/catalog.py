@@ -11,11 +11,14 @@ from mailsorter.imap.session import Session
 from mailsorter.imap.types import Folder
 from mailsorter.service import renames
 from mailsorter.sorting.folders import Role, matches, meant_by
+from mailsorter.sorting.timing import MINUTE
 from mailsorter.store import facts, folders, model
 from mailsorter.store.database import Database, Transaction
 from mailsorter.store.folders import KnownFolder
 
 log = structlog.get_logger()
+
+RENAME_PATIENCE = 15 * MINUTE
 
 
 @dataclass(slots=True)
@@ -55,15 +58,20 @@ def refresh(db: Database, session: Session, account: AccountConfig) -> Catalog:
         for folder in session.folders(lambda folder: role_of(folder) is not Role.IGNORED)
     ]
     with db.read() as tx:
-        known, sampled = folders.load(tx), facts.load(tx).sampled
+        known, noted = folders.load(tx), facts.load(tx)
     rows = [row for row in known.values() if not row.gone]
     former, vanished = renames.match(db, session, listing, rows)
     uncounted = [f for f in listing if not (f.status or f.name in former or f.role is Role.IGNORED)]
-    if vanished and uncounted:
-        # It may be a rename, which cannot be told until the new name has a status (RFC 5819 section 2).
+    # It may be a rename, which cannot be told until the new name has a status (RFC 5819 section 2).
+    since = (noted.rename_suspected or time.time()) if vanished and uncounted else 0
+    if since != noted.rename_suspected:
+        with db.write() as tx:
+            facts.update(tx, rename_suspected=since)
+    if time.time() - since < RENAME_PATIENCE:
         listing, vanished = [folder for folder in listing if folder not in uncounted], []
     pairs = [
-        (folder, before := former.get(folder.name), _updated(before, folder, sampled)) for folder in listing
+        (folder, before := former.get(folder.name), _updated(before, folder, noted.sampled))
+        for folder in listing
     ]
 
     changed = [(before, after) for _, before, after in pairs if before != after]

@@ -13,6 +13,8 @@ from mailsorter.sorting.folders import Role, fold, matches, meant_by
 from mailsorter.store.folders import KnownFolder
 from mailsorter.store.messages import Tracked
 
+BY_RULE = "one of your rules says so"
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:

@@ -159,7 +159,7 @@ class Filer:
     def _file(self, filing: _Filing, mover: Mover) -> None:
         item, target = filing.item, filing.target
         label = target.label or target.path
-        confidence, reasons = None, ["one of your rules says so"]
+        confidence, reasons = None, [decisions.BY_RULE]
         if filing.kind is Kind.LEARNED:
             with self._model.current() as sorter:
                 confidence, reasons = item.confidence, sorter.reasons(filing.message, time.time(), label)

@@ -211,7 +211,7 @@ class Mover:
                     self._drop_copy(tx, item, self._original(item, move))
                 journal.save(tx, move)
                 journal.discard_dry_runs(tx, item.id)
-                changes.append(_meaning(tx, item, move, target))
+                changes.append(_meaning(tx, item, move, target, doubled=left_behind and not move.by_copy))
             ledger.revise(tx, self.catalog.known, changes, time.time())
 
     def _retire_original(self, move: Move) -> None:
@@ -343,7 +343,7 @@ def _may_go(move: Move, flags: frozenset[str] | None) -> bool:
     return move.kind not in FILINGS or not (FLAGGED in flags or ledger.is_junk_marked(flags))
 
 
-def _meaning(tx: Transaction, item: Tracked, move: Move, target: KnownFolder) -> Change:
+def _meaning(tx: Transaction, item: Tracked, move: Move, target: KnownFolder, *, doubled: bool) -> Change:
     label = target.label or target.path
     if move.kind is Kind.USER:
         return Change(item, entered={label})
@@ -355,5 +355,6 @@ def _meaning(tx: Transaction, item: Tracked, move: Move, target: KnownFolder) ->
     item.move_id = move.id
     standing = events.after_filing(item.standing, label, time.time())
     # With no time it is never confirmed. Nobody looks through a sweep, and its thousands of guesses would
-    # crowd the user's own examples out of the model.
-    return Change(item, standing=replace(standing, filed_at=None) if move.kind is Kind.SWEEP else standing)
+    # crowd the user's own examples out of the model. Nor is it a verdict to read mail still in the inbox.
+    unjudged = move.kind is Kind.SWEEP or doubled
+    return Change(item, standing=replace(standing, filed_at=None) if unjudged else standing)

@@ -119,7 +119,7 @@ def _move(mover: Mover, item: Tracked | None, proposal: Proposal, batch: int) ->
     if proposal.folder_id not in catalog.listed or catalog.known[proposal.folder_id].path != proposal.folder:
         return "its folder is gone or renamed"
     (copy,) = ledger.placed_copies(item, catalog.known)
-    reason = "one of your rules says so" if proposal.confidence is None else "you had the inbox swept"
+    reason = decisions.BY_RULE if proposal.confidence is None else "you had the inbox swept"
     target = catalog.known[proposal.folder_id]
     return mover.plan(
         item, copy, target, Kind.SWEEP, confidence=proposal.confidence, reasons=[reason], batch=batch

@@ -48,19 +48,24 @@ def why_held(ranking: Ranking, confidence: float, record: Record, *, careful: bo
     return ""
 
 
-def why_not_swept(then: Advice, today: Advice, precision: float, *, automated: bool) -> str:
+def why_not_swept(
+    then: Advice, today: Advice, precision: float, *, automated: bool, known_source: bool
+) -> str:
     """Why a message of the backlog stays, given the advice as of its arrival and as of today."""
     if not today.sure:
         return today.held
+    if not known_source:
+        return "its likeliest folder has no mail from its sender or list"
     # This sorter has only seen mail that has a folder, so its own threshold is too bold for a backlog.
-    if then.sure and then.best == today.best and then.confidence >= precision:
+    allowed, agreed = 1 - precision, then.best == today.best
+    if then.sure and agreed and then.confidence >= 1 - allowed / 2:
         return ""
-    if today.confidence < precision:
-        return "no folder is likely enough"
+    if today.habit and today.confidence >= precision:
+        return ""
     # People's topics change, so today's sorter is often sure and wrong about their old mail.
-    if today.habit or (automated and not (then.sure and then.best != today.best)):
+    if automated and (agreed or not then.sure) and today.confidence >= 1 - allowed / 5:
         return ""
-    return "your filing of that time does not show where it belongs"
+    return "no folder is likely enough" if agreed else "your filing of that time points elsewhere, or nowhere"
 
 
 def why_not_junked(confidence: float, precision: float, facts: JunkFacts) -> str:

@@ -35,6 +35,8 @@ class Facts:
     unscrubbed: bool = False
     """The search index's pages may still hold words of erased mail."""
     scrubbed_at: float = 0
+    rename_suspected: float = 0
+    """Since when a folder has been missing beside a new one that has no status."""
 
 
 @dataclass(frozen=True, slots=True)

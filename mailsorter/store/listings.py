@@ -9,9 +9,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from mailsorter.learning.example import Lesson
 from mailsorter.store.database import Transaction
-from mailsorter.store.tables import contents, copies, folders, labels, messages
-
-_LIVE = func.instr(copies.c.flags, "\\deleted") == 0
+from mailsorter.store.tables import LIVE, contents, copies, folders, labels, messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +37,7 @@ def describe(tx: Transaction, ids: Sequence[int]) -> list[Listed]:
     """In the order of `ids`, less those that are unknown."""
     places = defaultdict(list)
     held_in = select(copies.c.message_id, *folders.c["id", "path", "role"]).join_from(copies, folders)
-    for id_, *folder in tx.execute(held_in.where(copies.c.message_id.in_(ids), _LIVE).distinct()):
+    for id_, *folder in tx.execute(held_in.where(copies.c.message_id.in_(ids), LIVE).distinct()):
         places[id_].append(Place(*folder))
     query = select(
         *messages.c["id", "dated"],
@@ -59,7 +57,7 @@ def newest(tx: Transaction, conditions: Sequence[ColumnElement[bool]], skip: int
 
 
 def in_folder(folder_id: int) -> ColumnElement[bool]:
-    return (messages.c.id + 0).in_(select(copies.c.message_id).where(copies.c.folder_id == folder_id, _LIVE))
+    return (messages.c.id + 0).in_(select(copies.c.message_id).where(copies.c.folder_id == folder_id, LIVE))
 
 
 def from_sender(address: str) -> ColumnElement[bool]:
@@ -83,6 +81,6 @@ def _unfiled(inbox_ids: Sequence[int]) -> Select[Any]:
     return (
         select(copies.c.message_id)
         .join(messages)
-        .where(copies.c.folder_id.in_(inbox_ids), _LIVE, ~decided.exists())
+        .where(copies.c.folder_id.in_(inbox_ids), LIVE, ~decided.exists())
         .where(messages.c.unfiled, ~messages.c.ours, messages.c.filed_to.is_(None))
     )

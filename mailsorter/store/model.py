@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select
 from mailsorter.learning.example import MOST_LEFT, Lesson
 from mailsorter.sorting.folders import Role
 from mailsorter.store.database import Transaction
-from mailsorter.store.tables import copies, folders, labels, messages, model_log, snapshots
+from mailsorter.store.tables import LIVE, copies, folders, labels, messages, model_log, snapshots
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,9 @@ def newest_examples(
         .subquery()
     )
     kept = (
-        select(copies).join(folders).where(copies.c.message_id == messages.c.id, folders.c.role != Role.TRASH)
+        select(copies)
+        .join(folders)
+        .where(copies.c.message_id == messages.c.id, folders.c.role != Role.TRASH, LIVE)
     )
     query = (
         select(

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    func,
     text,
 )
 
@@ -113,6 +114,9 @@ copies = Table(
     Index("copies_by_uid", "folder_id", "uid", unique=True),
     Index("copies_by_message", "message_id"),
 )
+
+LIVE = func.instr(copies.c.flags, "\\deleted") == 0
+"""The copies that count."""
 
 labels = Table(
     "labels",

@@ -12,6 +12,7 @@ import pytest
 
 from mailsorter.learning.example import Lesson
 from mailsorter.service import actions, locks, sweep
+from mailsorter.service.backlog import _spread
 from mailsorter.store import model
 from tests.support.daemon import DAY, about, fill
 from tests.support.dovecot import BARE, wait_until
@@ -94,6 +95,27 @@ def test_three_moves_to_a_new_folder_let_a_sweep_file_the_older_mail(new_desk):
         desk.move(raw, "Ann")
     desk.run("sweep", "--yes")
     assert [desk.user.where(raw) for raw in mails[:2]] == [["Ann"], ["Ann"]]
+
+
+def test_a_second_sweep_heeds_the_corrections_of_the_first(new_desk):
+    swept = backlog(new_desk, "Garden", 3, days=19)
+    backlog(new_desk, "Garden", 5, days=2)
+    desk = new_desk.start()
+    assert desk.json("sweep", "--older-than", "10d", "--yes")["filed"] == 3
+    desk.user.create("Seeds")
+    for raw in swept:
+        desk.move(raw, "Seeds")
+    assert "Garden" not in [move["folder"] for move in desk.json("sweep", "--dry-run")["moves"]]
+
+
+def test_a_large_mailbox_is_sampled_but_keeps_each_rescue_from_junk():
+    lessons = [Lesson.NOT_JUNK if number % 100 == 0 else Lesson.FOUND for number in range(20_000)]
+    examples = [
+        model.StoredExample(n, str(n), "Junk", it, n * DAY, n * DAY, False) for n, it in enumerate(lessons)
+    ]
+    kept = [example.lesson for example in _spread(examples, since=0)]
+    assert kept.count(Lesson.NOT_JUNK) == 200
+    assert len(kept) < 5300
 
 
 def test_swept_mail_teaches_only_when_the_user_moves_it(new_desk):

@@ -60,6 +60,10 @@ def test_a_move_cut_off_between_its_halves_deletes_nothing_and_teaches_nothing(b
     assert (bench.user.where(stored.raw), bench.labels(stored.raw)) == (["Garden", "INBOX"], {})
     bench.assert_at_rest()
     assert len(bench.proxy.sent(CHANGES)) == 1
+    bench.user.flag("INBOX", stored.uid, "\\Seen")
+    bench.poll()
+    bench.wait(2 * 86400)
+    assert bench.labels(stored.raw) == {}
 
 
 @copying
@@ -138,6 +142,15 @@ def test_uids_that_a_failed_copy_used_up_are_not_taken_for_a_copy(bench):
 
 
 @moving
+def test_a_folder_that_never_has_a_status_hides_no_deletion_for_good(bench):
+    bench.user.create("Broken")
+    without_status(bench, b"Broken")
+    bench.user.delete_folder("Bank")
+    bench.poll()
+    bench.wait(16 * 60)
+    assert "Bank" not in [folder.name for folder in bench.status().folders]
+
+
 def test_a_rename_is_followed_though_the_status_comes_late(bench):
     stored = bench.arrive("Bank")
     bench.poll()
