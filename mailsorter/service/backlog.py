@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from mailsorter.batches import batched
-from mailsorter.learning.example import Example, Lesson
+from mailsorter.learning.example import Lesson
 from mailsorter.mail.features import keys_of
 from mailsorter.mail.message import Message
 from mailsorter.service import teaching
@@ -23,6 +23,7 @@ from mailsorter.sorting.advice import Advice
 from mailsorter.sorting.filing import why_not_swept
 from mailsorter.sorting.sorter import Sorter
 from mailsorter.store import model
+from mailsorter.store.database import Database
 from mailsorter.store.model import StoredExample
 
 MOST_EXAMPLES = 5000
@@ -30,6 +31,8 @@ LEAD_IN = 1000
 """Examples from before the oldest message of the backlog."""
 _LAST_WORD = (Lesson.CORRECTED, Lesson.NOT_JUNK)
 """These are never sampled away or dated back, or a second sweep would repeat the first one's mistakes."""
+_STRANGER = Advice((), 0.0, 0.0, sure=False, held="no folder has mail from its sender or list")
+"""Such mail is never swept, so it is not ranked."""
 
 
 class Backlog:
@@ -46,36 +49,45 @@ class Backlog:
         self._at_arrival: dict[int, Advice] = {}
         # Not the clock: after a long pause every folder would look abandoned.
         self._latest = max(filter(time.time().__ge__, [*dates.values(), *times]), default=time.time())
-        self._sources: set[tuple[str, str]] = set()
-        taught = 0
+        self._folders_by_source = _folders_by_source(db, examples)
+        taught = passed = 0
 
         def teach_until(moment: float) -> None:
             nonlocal taught
             for some in batched(examples[taught : bisect_right(times, moment)], teaching.MAILS_AT_ONCE):
-                teaching.teach(db, [(example, self._replay) for example in some])
+                teaching.teach(db, [(example, sorter.replay) for example in some])
                 taught += len(some)
-                account.progress("Learning", taught + len(self._at_arrival), len(examples) + len(dates))
+                account.progress("Learning", taught + passed, len(examples) + len(dates))
 
         for ids in batched(sorted(dates, key=dates.__getitem__), teaching.MAILS_AT_ONCE):
             mail = teaching.mail_of(db, ids)
             for id_ in filter(mail.__contains__, ids):
-                teach_until(dates[id_])
-                self._at_arrival[id_] = sorter.advise(mail[id_], dates[id_])
-            account.progress("Learning", taught + len(self._at_arrival), len(examples) + len(dates))
+                if keys_of(mail[id_]).source in self._folders_by_source:
+                    teach_until(dates[id_])
+                    self._at_arrival[id_] = sorter.advise(mail[id_], dates[id_])
+            passed += len(ids)
+            account.progress("Learning", taught + passed, len(examples) + len(dates))
         teach_until(math.inf)
         account.progress("Learning", 1, 1)
 
     def advise(self, message_id: int, message: Message) -> Advice:
-        today = self._sorter.advise(message, self._latest)
-        then = self._at_arrival[message_id]
-        known = (keys_of(message).source, today.best) in self._sources
+        usual = self._folders_by_source.get(keys_of(message).source)
+        if usual is None:
+            return _STRANGER
+        then, today = self._at_arrival[message_id], self._sorter.advise(message, self._latest)
+        known = today.best in usual
         held = why_not_swept(then, today, self._precision, automated=message.automated, known_source=known)
         confidence = max(today.confidence, then.confidence if then.best == today.best else 0)
         return replace(today, confidence=confidence, sure=not held, held=held)
 
-    def _replay(self, example: Example) -> None:
-        self._sorter.replay(example)
-        self._sources.add((keys_of(example.message).source, example.label))
+
+def _folders_by_source(db: Database, examples: list[StoredExample]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for some in batched(examples, teaching.MAILS_AT_ONCE):
+        mail = teaching.mail_of(db, (example.message_id for example in some))
+        for example in some:
+            found.setdefault(keys_of(mail[example.message_id]).source, set()).add(example.label)
+    return found
 
 
 def _spread(examples: list[StoredExample], since: float) -> list[StoredExample]:

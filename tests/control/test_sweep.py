@@ -52,7 +52,7 @@ def test_a_sweep_is_previewed_filed_and_undone_as_one(desks, dovecots, hide):
         preview = desk.json("sweep", "--dry-run")
         assert preview["staying"] == {
             "it is flagged": 1,
-            "it is unlike the mail in any folder": len(strangers),
+            "no folder has mail from its sender or list": len(strangers),
         }
         assert "news@seeds.example" in desk.run("sweep", code=1).stdout
         assert contents(desk) == before
