@@ -23,7 +23,6 @@ from mailsorter.sorting.advice import Advice
 from mailsorter.sorting.filing import why_not_swept
 from mailsorter.sorting.sorter import Sorter
 from mailsorter.store import model
-from mailsorter.store.database import Database
 from mailsorter.store.model import StoredExample
 
 MOST_EXAMPLES = 5000
@@ -41,7 +40,11 @@ class Backlog:
         db, self._precision = account.db, account.settings.precision
         with db.read() as tx:
             everything = model.newest_examples(tx, sys.maxsize, 0, most_left=0)
-            sent = model.newest_sent(tx, teaching.MOST_SENT)
+            sent, senders = model.newest_sent(tx, teaching.MOST_SENT), model.senders_by_label(tx)
+        self._folders_by_source: dict[str, set[str]] = {}
+        for label, sender, list_id in senders:
+            source = keys_of(Message("", sender, list_id=list_id)).source
+            self._folders_by_source.setdefault(source, set()).add(label)
         examples = _spread(everything, since=min(dates.values()))
         times = [teaching.place_in_time(example)[0] for example in examples]
         sorter = self._sorter = Sorter(account.settings.sorter_settings)
@@ -49,7 +52,6 @@ class Backlog:
         self._at_arrival: dict[int, Advice] = {}
         # Not the clock: after a long pause every folder would look abandoned.
         self._latest = max(filter(time.time().__ge__, [*dates.values(), *times]), default=time.time())
-        self._folders_by_source = _folders_by_source(db, examples)
         taught = passed = 0
 
         def teach_until(moment: float) -> None:
@@ -71,23 +73,13 @@ class Backlog:
         account.progress("Learning", 1, 1)
 
     def advise(self, message_id: int, message: Message) -> Advice:
-        usual = self._folders_by_source.get(keys_of(message).source)
-        if usual is None:
+        if message_id not in self._at_arrival:
             return _STRANGER
         then, today = self._at_arrival[message_id], self._sorter.advise(message, self._latest)
-        known = today.best in usual
+        known = today.best in self._folders_by_source.get(keys_of(message).source, ())
         held = why_not_swept(then, today, self._precision, automated=message.automated, known_source=known)
         confidence = max(today.confidence, then.confidence if then.best == today.best else 0)
         return replace(today, confidence=confidence, sure=not held, held=held)
-
-
-def _folders_by_source(db: Database, examples: list[StoredExample]) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for some in batched(examples, teaching.MAILS_AT_ONCE):
-        mail = teaching.mail_of(db, (example.message_id for example in some))
-        for example in some:
-            found.setdefault(keys_of(mail[example.message_id]).source, set()).add(example.label)
-    return found
 
 
 def _spread(examples: list[StoredExample], since: float) -> list[StoredExample]:

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select
 from mailsorter.learning.example import MOST_LEFT, Lesson
 from mailsorter.sorting.folders import Role
 from mailsorter.store.database import Transaction
-from mailsorter.store.tables import LIVE, copies, folders, labels, messages, model_log, snapshots
+from mailsorter.store.tables import LIVE, contents, copies, folders, labels, messages, model_log, snapshots
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +108,16 @@ def newest_examples(
         StoredExample(id_, identity, label, Lesson(lesson), *rest)
         for id_, identity, label, lesson, *rest in tx.execute(query)
     ]
+
+
+def senders_by_label(tx: Transaction) -> list[tuple[str, str, str]]:
+    """Each label, sender and list that the user's filing has brought together."""
+    query = (
+        select(labels.c.label, contents.c.sender, contents.c.list_id)
+        .join_from(labels, contents, labels.c.message_id == contents.c.message_id)
+        .where(labels.c.lesson.not_in([Lesson.LEFT, Lesson.NOT_JUNK]))
+    )
+    return [(label, sender, list_id) for label, sender, list_id in tx.execute(query.distinct())]
 
 
 def newest_sent(tx: Transaction, most: int) -> dict[int, float]:

@@ -13,6 +13,8 @@ import pytest
 from mailsorter.learning.example import Lesson
 from mailsorter.service import actions, locks, sweep
 from mailsorter.service.backlog import _spread
+from mailsorter.sorting.advice import Advice
+from mailsorter.sorting.filing import why_not_swept
 from mailsorter.store import model
 from tests.support.daemon import DAY, about, fill
 from tests.support.dovecot import BARE, wait_until
@@ -116,6 +118,54 @@ def test_a_large_mailbox_is_sampled_but_keeps_each_rescue_from_junk():
     kept = [example.lesson for example in _spread(examples, since=0)]
     assert kept.count(Lesson.NOT_JUNK) == 200
     assert len(kept) < 5300
+
+
+def test_a_correction_keeps_its_time_and_other_examples_count_from_arrival():
+    examples = [
+        model.StoredExample(number, str(number), "Garden", lesson, DAY, 9 * DAY, False)
+        for number, lesson in enumerate([Lesson.CORRECTED, Lesson.MOVED])
+    ]
+    assert [(it.lesson, it.taught) for it in _spread(examples, since=0)] == [
+        (Lesson.MOVED, DAY),
+        (Lesson.CORRECTED, 9 * DAY),
+    ]
+
+
+def test_a_sender_counts_as_known_though_the_sample_leaves_their_mail_out(new_desk, monkeypatch):
+    def order(shop, folder, days):
+        raw = mail(f"Your order {shop}", f"orders@shop{shop}.example", "order receipt total shipped parcel")
+        new_desk.user.deliver(raw, folder, flags=[SEEN], arrived=time.time() - days * DAY)
+
+    monkeypatch.setattr("mailsorter.service.backlog.MOST_EXAMPLES", 40)
+    new_desk.user.create("Shops")
+    for shop in range(60):
+        order(shop, "Shops", 300 - shop)
+    for shop in (*range(10), 99):
+        order(shop, "INBOX", 200)
+    staying = sweep.plan(new_desk.start().account, sweep.Scope()).staying
+    assert staying["no folder has mail from its sender or list"] == 1
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_certainty_does_not_sweep_mail_to_a_folder_that_lacks_its_sender(known):
+    sure = Advice((("Garden", 1.0),), 1.0, 1.0, sure=True)
+    assert bool(why_not_swept(sure, sure, 0.95, automated=True, known_source=known)) is not known
+
+
+@pytest.mark.parametrize("command", [("forget", "--sender", "news@seeds.example"), ("reset",)])
+def test_mail_that_is_forgotten_while_a_sweep_learns_stays(new_desk, command):
+    forgotten = backlog(new_desk, "Garden", 3, days=5)
+    backlog(new_desk, "Bank", 250)
+    desk, pending = new_desk.start(), [command]
+
+    def interrupt(stage, *_):
+        if stage == "Learning" and pending:
+            desk.run(*pending.pop(), "--yes")
+
+    desk.account.progress = interrupt
+    sweep.carry_out(desk.account, sweep.plan(desk.account, sweep.Scope()).proposals)
+    assert not pending
+    assert [desk.user.where(raw) for raw in forgotten] == [["INBOX"]] * 3
 
 
 def test_swept_mail_teaches_only_when_the_user_moves_it(new_desk):

@@ -151,6 +151,7 @@ def test_a_folder_that_never_has_a_status_hides_no_deletion_for_good(bench):
     assert "Bank" not in [folder.name for folder in bench.status().folders]
 
 
+@moving
 def test_a_rename_is_followed_though_the_status_comes_late(bench):
     stored = bench.arrive("Bank")
     bench.poll()
